@@ -1,0 +1,1 @@
+"""Questions about trained policies and about training itself."""

@@ -1,0 +1,251 @@
+"""Freeze a policy and draw many gradient estimates from it, to see each estimator's noise and bias.
+
+Every estimate comes from the training code's own rollouts, advantages and backward pass. It is
+the sum over a batch's steps, where training takes the mean: dividing by a random number of steps
+would add a bias of its own to every estimator.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import cost, env
+from ..algorithms import ALGORITHMS
+from ..config import WINDOW, Config
+from ..experiment import Checkpoint, Run, running_mean
+from ..learner import Learner, new_learner
+from ..losses import NO_CLIP, policy_gradient
+from ..nets import Records
+from ..parallel import Watcher, spread
+from ..policy import NetPolicy, Numbers
+from ..returns import drop_baseline, estimate_advantages, estimate_values, standardise
+from ..rollout import collect
+from . import statistics
+from .statistics import Estimate
+
+ESTIMATORS = ("Whole-episode return", "Reward-to-go", "With a baseline", "Standardised", "GAE(λ)", "TD(0)")
+WHOLE, TO_GO, BASELINE, STANDARDISED, GAE, TD = ESTIMATORS
+BATCH_EPISODES = (1, 4, 16)
+EPISODES = 1536  # for each batch size
+REFERENCE_EPISODES = 4096
+GROUPS = 32  # estimates are pooled in independent groups, whose spread gives the sampling error
+MAX_STEPS = 500
+VAGUE_DEGREES = 20
+
+
+def _frozen(checkpoint: Checkpoint, config: Config, episodes: int, *stream: int) -> Learner:
+    """A learner at the checkpoint, with room for a batch of whole episodes."""
+    max_steps = min(config.max_steps, MAX_STEPS)
+    config = config.replace(
+        max_steps=max_steps, episodes_per_update=episodes, envs=1, rollout_steps=episodes * max_steps
+    )
+    weights = checkpoint.policy.weights, checkpoint.critic.weights
+    return new_learner(config, weights, np.random.SeedSequence(0, spawn_key=(200, *stream)))
+
+
+def _play(learner: Learner, episodes: int) -> Records:
+    learner.envs.clock["logged"] = 0
+    batch = learner.buffer[: collect(learner.actor, learner.envs, learner.buffer, episodes)]
+    estimate_values(learner.critic, batch, 1, learner.hyper.bootstrap_cutoff)
+    return batch
+
+
+def _estimate(learner: Learner, batch: Records, estimator: str, lam: float) -> Numbers:
+    """One estimate of the direction that raises the return, in the net's padded layout."""
+    estimate_advantages(batch, 1, learner.hyper.gamma, {GAE: lam, TD: 0.0}.get(estimator, 1.0))
+    if estimator in (WHOLE, TO_GO):
+        drop_baseline(batch)
+    if estimator == WHOLE:  # also credit the rewards that came before the action: one a step
+        lengths = learner.envs.log["length"][: learner.envs.clock["logged"][0]]
+        batch["advantage"] += np.arange(len(batch)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    if estimator == STANDARDISED:
+        standardise(batch)
+    policy_gradient(learner.actor, batch, NO_CLIP, 0.0)
+    return learner.actor.grads * np.float64(-len(batch))
+
+
+class _Pool:
+    """Running sums of group means, enough for their mean and its sampling error."""
+
+    def __init__(self) -> None:
+        self.total: Numbers = np.zeros(1)
+        self.squares, self.count = 0.0, 0
+
+    def add(self, vector: Numbers) -> None:
+        self.total, self.squares, self.count = (
+            self.total + vector,
+            self.squares + _square(vector),
+            self.count + 1,
+        )
+
+    @property
+    def mean(self) -> Numbers:
+        return self.total / self.count
+
+    @property
+    def error(self) -> float:
+        """The standard error of the mean, as a share of the mean's length."""
+        variance = max(self.squares - self.count * _square(self.mean), 0.0) / (self.count - 1)
+        return math.sqrt(variance / self.count / _square(self.mean)) if self.mean.any() else math.inf
+
+
+def _square(vector: Numbers) -> float:
+    return _dot(vector, vector)
+
+
+def _dot(a: Numbers, b: Numbers) -> float:
+    return float(np.einsum("i,i", a, b))  # not BLAS, whose threads would fight the pool's
+
+
+def _unit(vector: Numbers) -> Numbers:
+    return vector / (math.sqrt(_square(vector)) or 1.0)
+
+
+class Finding(NamedTuple):
+    """One estimator at one batch size. Nothing here depends on the gradient's scale."""
+
+    estimator: str
+    episodes: int  # to each estimate
+    agreement: Estimate  # the mean cosine between an estimate and the reference
+    noise: float  # an estimate's distance from their mean (RMS), in lengths of that mean
+    bias: float  # degrees between the mean estimate and the reference
+    chance: float  # the degrees that sampling error alone could give, at 2.5 standard errors
+    cloud: Numbers  # (estimates, 2): along and across the reference, in lengths of the mean
+
+    @property
+    def is_biased(self) -> bool:
+        return self.bias > self.chance
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    findings: tuple[Finding, ...]
+    reference_error: float  # the standard error of the reference's direction, in degrees
+    failures: int  # of the reference's episodes
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether the reference is too noisy to judge by. With no failures, no action is better."""
+        return self.reference_error > VAGUE_DEGREES or self.failures < 20
+
+
+def study_seconds(config: Config) -> float:
+    steps = 0.6 * min(config.max_steps, MAX_STEPS) * (REFERENCE_EPISODES + 4 * EPISODES * len(BATCH_EPISODES))
+    vectors = len(ESTIMATORS) * 1.3 * EPISODES * 10e-9 * cost.weight_count(config)
+    return (steps * (20e-9 + 4 * cost.pass_seconds(config)) + vectors) / cost.CORES
+
+
+def study_bytes(config: Config) -> int:
+    return 10**7 + 1200 * cost.weight_count(config)
+
+
+def half_trained(run: Run) -> int:
+    """The index of the first checkpoint at which episodes were half as long as they ever became."""
+    means = np.append(0.0, running_mean(run.episode_lengths))
+    levels = np.array([means[min(each.episodes + WINDOW // 2, len(means) - 1)] for each in run.checkpoints])
+    return int(np.argmax(levels >= levels.max() / 2))
+
+
+def study(checkpoint: Checkpoint, config: Config, lam: float, *, watch: Watcher | None = None) -> Study:
+    """Measure every estimator against a large sample of the unbiased one with a baseline."""
+    lam = config.replace(gae_lambda=lam).gae_lambda
+    watch = watch or Watcher()
+
+    def reference_group(group: int) -> tuple[Numbers, int]:
+        learner, total, failures = _frozen(checkpoint, config, 16, 0, group), np.zeros(1), 0
+        for _ in range(REFERENCE_EPISODES // GROUPS // 16):
+            batch = _play(learner, 16)
+            total = total + _estimate(learner, batch, BASELINE, lam)
+            failures += int(np.isin(batch["outcome"], (env.POLE_FELL, env.LEFT_TRACK)).sum())
+        return total, failures
+
+    with watch.stage(0.25):
+        groups, failures = zip(*spread(reference_group, range(GROUPS), watch), strict=True)
+    reference = _Pool()
+    for vector in groups:
+        reference.add(vector)
+    along = _unit(reference.mean)
+    across = _unit(max((vector - _dot(vector, along) * along for vector in groups), key=_square))
+
+    findings: list[Finding] = []
+    for done, episodes in enumerate(BATCH_EPISODES):
+        with watch.stage(1 / (len(BATCH_EPISODES) - done)):
+            findings += _measure(checkpoint, config, lam, episodes, (along, across), reference.error, watch)
+    return Study(tuple(findings), math.degrees(math.atan(reference.error)), sum(failures))
+
+
+def _measure(
+    checkpoint: Checkpoint,
+    config: Config,
+    lam: float,
+    episodes: int,
+    frame: tuple[Numbers, Numbers],
+    reference_error: float,
+    watch: Watcher,
+) -> list[Finding]:
+    """Every estimator on the same batches of `episodes` episodes."""
+    draws = EPISODES // GROUPS // episodes
+
+    def group(index: int) -> tuple[Numbers, Numbers]:
+        learner = _frozen(checkpoint, config, episodes, episodes, index)
+        totals, points = np.zeros((len(ESTIMATORS), len(frame[0]))), np.zeros((len(ESTIMATORS), draws, 3))
+        for draw in range(draws):
+            batch = _play(learner, episodes)
+            for row, estimator in enumerate(ESTIMATORS):
+                estimate = _estimate(learner, batch, estimator, lam)
+                totals[row] += estimate
+                points[row, draw] = _dot(estimate, frame[0]), _dot(estimate, frame[1]), _square(estimate)
+        return totals / draws, points
+
+    pools, points = [_Pool() for _ in ESTIMATORS], []
+    for start in range(0, GROUPS, 8):  # a few at a time, since a large net's groups are large
+        with watch.stage(8 / (GROUPS - start)):
+            for means, group_points in spread(group, range(start, start + 8), watch):
+                points.append(group_points)
+                for pool, vector in zip(pools, means, strict=True):
+                    pool.add(vector)
+
+    findings = []
+    for estimator, pool, rows in zip(ESTIMATORS, pools, np.concatenate(points, axis=1), strict=True):
+        length = math.sqrt(_square(pool.mean)) or 1.0
+        findings.append(
+            Finding(
+                estimator,
+                episodes,
+                agreement=statistics.mean(rows[:, 0] / np.sqrt(rows[:, 2] + 1e-300)),
+                noise=math.sqrt(max(rows[:, 2].mean() / length**2 - 1, 0.0)),
+                bias=math.degrees(math.acos(np.clip(_dot(pool.mean, frame[0]) / length, -1, 1))),
+                chance=min(math.degrees(2.5 * math.hypot(pool.error, reference_error)), 180.0),
+                cloud=rows[:, :2] / length,
+            )
+        )
+    return findings
+
+
+class OneUpdate(NamedTuple):
+    """One episode, step by step, and the policy after learning from it."""
+
+    rewards: Numbers
+    returns: Numbers
+    values: Numbers
+    advantages: Numbers  # as the algorithm used them
+    ending: str
+    policy: NetPolicy
+
+
+def one_update(
+    checkpoint: Checkpoint, config: Config, episode: int, *, watch: Watcher | None = None
+) -> OneUpdate:
+    """Play one episode and give it to the run's own algorithm, with a fresh Adam."""
+    learner = _frozen(checkpoint, config, 1, 100, episode)
+    batch = _play(learner, 1)
+    estimate_advantages(batch, 1, config.gamma, 1.0)
+    returns = batch["target"].astype(float)
+    ALGORITHMS[config.algorithm].update(learner, batch)
+    shape = checkpoint.policy.architecture
+    after = NetPolicy(shape, learner.actor.params[shape.places])
+    return OneUpdate(
+        batch["reward"], returns, batch["value"], batch["advantage"], env.ENDINGS[batch["outcome"][-1]], after
+    )

@@ -1,0 +1,28 @@
+"""Train a seed and keep only its summary, so that thousands fit in memory."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..config import Config
+from ..evaluation import evaluate
+from ..parallel import Task
+from ..policy import Numbers
+from ..training import train_seed
+from .curves import grid_up_to, sample
+
+
+class Trial(NamedTuple):
+    seed: int
+    score: float  # the last policy's mean length over 50 episodes, with sampled actions
+    steps_to_solve: float
+    diverged: bool
+    curve: Numbers  # the 20-episode mean on `grid_up_to` its steps, or its step budget
+
+
+def trial(config: Config, seed: int, report: Callable[[Trial], None]) -> Task:
+    for run, share in train_seed(config, seed):
+        if share < 1:
+            yield share
+        else:
+            curve = sample(run.episode_lengths, run.episode_ends, grid_up_to(config.steps or run.steps))
+            report(Trial(seed, evaluate(run.policy).mean, run.steps_to_solve, run.diverged, curve))

@@ -1,0 +1,325 @@
+"""Every setting once: its default, range and help text. The sidebar, links, the command line
+and saved files are all driven by this table."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+GOAL = 150  # the textbook's goal for the mean episode length
+SOLVED = 475  # solved: the mean of the last WINDOW training episodes reaches this
+WINDOW = 20
+EVALUATION_EPISODES = 50
+EVALUATION_STEPS = 500
+COMPARE_SEEDS = 30
+COMPARE_STEPS = 100_000
+SWEEP_SEEDS = 4
+MAX_SEEDS = 1000
+MAX_STEP_BUDGET = 100_000_000
+MAX_FIRST_SEED = 10**9
+MAX_SEED = 2**32 - 1
+MAX_BATCH = 131_072
+
+ALGORITHM_NAMES = {"reinforce": "REINFORCE", "actor-critic": "Actor-critic", "ppo": "PPO"}
+_ALL, _REINFORCE, _PPO = tuple(ALGORITHM_NAMES), ("reinforce",), ("ppo",)
+_TD = ("actor-critic", "ppo")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a setting is shown. Its default and range are on the pydantic field."""
+
+    label: str
+    group: str
+    help: str
+    stops: tuple[Any, ...] = ()  # what its slider offers; any value in range is valid
+    algorithms: tuple[str, ...] = _ALL
+    log: bool = False  # whether a sweep spaces it by ratios
+
+
+def _decades(low: float, high: float, marks: Iterable[float] = (1, 2, 3, 5)) -> tuple[Any, ...]:
+    values = (float(f"{mark}e{power}") for power in range(-6, 9) for mark in marks)
+    return tuple(type(low)(value) for value in values if low <= value <= high)
+
+
+def _doublings(high: int) -> tuple[int, ...]:
+    return tuple(2**power for power in range(high.bit_length()))
+
+
+def _widths(value: Any) -> Any:
+    """Accept 64, "64x64" and "64, 64" as well as (64, 64)."""
+    if isinstance(value, str):
+        return value.lower().replace("x", " ").replace("×", " ").replace(",", " ").split()
+    return (value,) if isinstance(value, int) else value
+
+
+def _off_is_none(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() in ("off", "none") else value
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Check an argument that is not a setting."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.60}.")
+    return int(value)
+
+
+class Table(BaseModel):
+    """Frozen settings whose errors are one plain sentence."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise ValueError(" ".join(map(_explain, error.errors()[:3]))) from None
+
+    def replace(self, /, **changes: Any) -> Self:
+        """A checked copy with some settings changed."""
+        return type(self)(**(dict(self) | changes))
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    if not error["loc"]:
+        return str(error["ctx"]["error"])
+    name = str(error["loc"][0])[:60]
+    if error["type"] == "extra_forbidden":
+        return f"There is no setting called {name}."
+    reason = error["msg"].replace("Input", "it").replace("Tuple", "it")
+    return f"{name} cannot be {error['input']!r:.60}: {reason}."
+
+
+_RATES = (0.0, *_decades(1e-5, 10.0))
+
+
+class Config(Table):
+    """The settings of one training run."""
+
+    algorithm: Annotated[Literal["reinforce", "actor-critic", "ppo"], Setting(
+        "Algorithm", "Main",
+        "REINFORCE learns from whole episodes. Actor-critic lets the critic stand in for the rest "
+        "of the episode. PPO also reuses each batch, in small, clipped steps.",
+    )] = "reinforce"  # fmt: skip
+    learning_rate: Annotated[float, Field(ge=0, le=10), Setting(
+        "Policy learning rate", "Main",
+        "The size of each step on the policy. Too small learns slowly; too large learns fast and "
+        "then collapses.", _RATES, log=True,
+    )] = 3e-3  # fmt: skip
+    gamma: Annotated[float, Field(ge=0, le=1), Setting(
+        "Discount γ", "Main",
+        "How far ahead an action gets credit: about 1 / (1 − γ) steps. Low values are less noisy "
+        "but cannot see the cart drifting off the track.",
+        (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999, 1.0),
+    )] = 0.99  # fmt: skip
+    episodes: Annotated[int, Field(ge=1, le=1_000_000), Setting(
+        "Episodes", "Main",
+        "How many episodes each seed trains for. More gives slow seeds time to learn, and good "
+        "ones time to collapse.", _decades(1, 1_000_000, (1, 2, 3, 4, 6, 8)), log=True,
+    )] = 600  # fmt: skip
+    steps: Annotated[Annotated[int, Field(ge=1, le=MAX_STEP_BUDGET)] | None, BeforeValidator(_off_is_none), Setting(
+        "Step budget", "Main",
+        "Train for this many environment steps instead of a number of episodes. Good episodes are "
+        "longer, so steps are the fair way to compare.", (None, *_decades(1000, 100_000_000)), log=True,
+    )] = None  # fmt: skip
+
+    baseline: Annotated[bool, Setting(
+        "Subtract a baseline", "Updates",
+        "Judge each return against the critic's V(s). The mean gradient stays the same and its "
+        "noise falls. When off, the critic still learns, but only values cut-off episodes.",
+        algorithms=_REINFORCE,
+    )] = True  # fmt: skip
+    standardise: Annotated[bool, Setting(
+        "Standardise advantages", "Updates",
+        "Shift and scale each batch's advantages to mean 0 and spread 1. This steadies the step "
+        "size and acts as a crude baseline, but adds bias.",
+    )] = True  # fmt: skip
+    episodes_per_update: Annotated[int, Field(ge=1, le=256), Setting(
+        "Episodes per update", "Updates",
+        "More episodes give a less noisy gradient, but fewer updates from the same budget.",
+        _doublings(256), _REINFORCE, log=True,
+    )] = 1  # fmt: skip
+    gae_lambda: Annotated[float, Field(ge=0, le=1), Setting(
+        "λ", "Updates",
+        "0 trusts the critic after one step (TD(0): little noise, some bias). 1 uses every reward "
+        "in the batch (Monte Carlo: more noise, no bias).",
+        (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1.0), _TD,
+    )] = 0.95  # fmt: skip
+    rollout_steps: Annotated[int, Field(ge=1, le=8192), Setting(
+        "Steps per update", "Updates",
+        "Steps in each environment between updates. Fewer means more updates, each noisier. "
+        "Actor-critic also updates when an episode ends, so a large value gives whole episodes.",
+        _doublings(8192), _TD, log=True,
+    )] = 32  # fmt: skip
+    entropy_bonus: Annotated[float, Field(ge=0, le=10), Setting(
+        "Entropy bonus", "Updates",
+        "A reward for staying undecided. A little keeps the policy exploring; a lot keeps it random.",
+        (0.0, *_decades(1e-3, 10.0, (1, 3))), log=True,
+    )] = 0.0  # fmt: skip
+    max_grad_norm: Annotated[Annotated[float, Field(gt=0, le=1000)] | None, BeforeValidator(_off_is_none), Setting(
+        "Gradient clipping", "Updates",
+        "Shrink a network's gradient to at most this length, so that one wild batch cannot "
+        "dominate Adam's averages.", (None, *_decades(0.01, 1000.0, (1, 5))), log=True,
+    )] = None  # fmt: skip
+
+    envs: Annotated[int, Field(ge=1, le=256), Setting(
+        "Parallel environments", "PPO",
+        "Carts that collect each batch side by side. More gives larger, more varied batches.",
+        _doublings(256), _PPO, log=True,
+    )] = 8  # fmt: skip
+    epochs: Annotated[int, Field(ge=1, le=100), Setting(
+        "Epochs", "PPO",
+        "Passes over each batch. More learns more from each step taken, until clipping stops it.",
+        (1, 2, 3, 4, 6, 8, 10, 15, 20, 30, 50, 100), _PPO, log=True,
+    )] = 4  # fmt: skip
+    minibatches: Annotated[int, Field(ge=1, le=256), Setting(
+        "Minibatches", "PPO",
+        "Parts that each pass is split into. More gives more Adam steps, each noisier.",
+        _doublings(256), _PPO, log=True,
+    )] = 4  # fmt: skip
+    clip: Annotated[float, Field(ge=0.001, le=10), Setting(
+        "Clip range ε", "PPO",
+        "How far one batch may move an action's probability, as a ratio. Small is steady but slow.",
+        _decades(0.01, 10.0), _PPO, log=True,
+    )] = 0.2  # fmt: skip
+    anneal: Annotated[bool, Setting(
+        "Anneal the learning rates", "PPO",
+        "Lower both learning rates in a straight line to zero, so that a good policy stays good.",
+        algorithms=_PPO,
+    )] = False  # fmt: skip
+    anneal_clip: Annotated[bool, Setting(
+        "Anneal the clip range", "PPO",
+        "Lower the clip range in a straight line to zero, so that late batches change little.",
+        algorithms=_PPO,
+    )] = False  # fmt: skip
+
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1, max_length=3), BeforeValidator(_widths), Setting(
+        "Hidden layers", "Networks",
+        "One to three widths from 1 to 512, such as 64 or 64x64, for the policy and the critic "
+        "alike. Larger networks move further at the same learning rate, and take longer.",
+        tuple((width,) for width in _doublings(512)), log=True,
+    )] = (64,)  # fmt: skip
+    activation: Annotated[Literal["relu", "tanh"], Setting(
+        "Activation", "Networks",
+        "ReLU units grow without limit and can die. tanh units level off, so the policy stays "
+        "gentler far from the states it has seen.",
+    )] = "relu"  # fmt: skip
+    scale_inputs: Annotated[bool, Setting(
+        "Scale the inputs", "Networks",
+        "Bring the four state variables to similar ranges. Unscaled, the angle is ten times "
+        "smaller than the position, and learning takes about twice as long.",
+    )] = True  # fmt: skip
+    quiet_start: Annotated[bool, Setting(
+        "Start undecided", "Networks",
+        "Start the policy's output layer near zero, so that both pushes are equally likely. "
+        "Otherwise each seed starts with a habit to unlearn.",
+    )] = True  # fmt: skip
+
+    critic_learning_rate: Annotated[float, Field(ge=0, le=10), Setting(
+        "Critic learning rate", "Critic",
+        "The size of each step on the critic. A critic that lags behind the policy gives poor "
+        "advantages.", _RATES, log=True,
+    )] = 1e-2  # fmt: skip
+    critic_steps: Annotated[int, Field(ge=1, le=32), Setting(
+        "Critic steps per update", "Critic",
+        "Adam steps on the critic for each one on the policy. More helps it keep up.",
+        _doublings(32), log=True,
+    )] = 1  # fmt: skip
+    value_scale: Annotated[float, Field(ge=0.1, le=1000), Setting(
+        "Critic output scale", "Critic",
+        "Multiplies the critic's output. Returns reach 100, which an unscaled network is slow to "
+        "grow into.", _decades(0.1, 1000.0, (1, 3)), log=True,
+    )] = 30.0  # fmt: skip
+
+    max_steps: Annotated[int, Field(ge=1, le=10_000), Setting(
+        "Step cap", "Episodes",
+        "A training episode is cut off here. A low cap hides slow drift from the learner, and "
+        f"below {SOLVED} no run can count as solved. Evaluation always allows 500 steps.",
+        _decades(1, 10_000), log=True,
+    )] = 500  # fmt: skip
+    bootstrap_cutoff: Annotated[bool, Setting(
+        "Bootstrap at the cut-off", "Episodes",
+        "Value a cut-off episode's future by the critic. When off, the cap counts as a failure, "
+        "which punishes the end of a perfect episode.",
+    )] = True  # fmt: skip
+
+    @property
+    def carts(self) -> int:
+        return self.envs if self.algorithm == "ppo" else 1
+
+    @property
+    def batch_size(self) -> int:
+        """The most steps that one update can learn from."""
+        if self.algorithm == "reinforce":
+            return self.episodes_per_update * self.max_steps
+        return self.carts * self.rollout_steps
+
+    def applies(self, name: str) -> bool:
+        """Whether a setting has any effect, given the algorithm and the kind of budget."""
+        return self.algorithm in SETTINGS[name].algorithms and not (name == "episodes" and self.steps)
+
+    def changes(self, base: "Config | None" = None) -> dict[str, Any]:
+        """The settings that apply and that differ from `base`, or from the defaults."""
+        base = base or PRESETS["default"]
+        return {name: value for name, value in self if self.applies(name) and value != getattr(base, name)}
+
+    @model_validator(mode="after")
+    def _batch_fits(self) -> Self:
+        if self.batch_size > MAX_BATCH:
+            factors = "envs × rollout_steps" if self.algorithm == "ppo" else "episodes_per_update × max_steps"
+            raise ValueError(
+                f"{factors} is {self.batch_size:,}; the limit is {MAX_BATCH:,} steps to a batch."
+            )
+        return self
+
+
+class Seeds(Table):
+    """Which seeds to train: a count and where it starts."""
+
+    seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS), Setting(
+        "Number of seeds", "Seeds",
+        "Independent runs of the same settings. More seeds narrow every interval.",
+        (1, 2, 4, 8, 16, 30, 50, 100, 200, 500, 1000),
+    )] = 16  # fmt: skip
+    first_seed: Annotated[int, Field(ge=0, le=MAX_FIRST_SEED), Setting(
+        "First seed", "Seeds",
+        "Seeds count up from here. Change it to see how much of a result was luck.",
+    )] = 0  # fmt: skip
+
+    @property
+    def range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
+
+FIELDS = Config.model_fields | Seeds.model_fields
+SETTINGS = {
+    name: next(item for item in field.metadata if isinstance(item, Setting)) for name, field in FIELDS.items()
+}
+
+_TD_ZERO = Config(
+    algorithm="actor-critic", gae_lambda=0, standardise=False, learning_rate=1e-3, activation="tanh",
+    max_grad_norm=0.5,
+)  # fmt: skip
+_PUBLISHED_PPO = Config(
+    algorithm="ppo", hidden=(64, 64), activation="tanh", scale_inputs=False, value_scale=1,
+    max_grad_norm=0.5, anneal=True,
+)  # fmt: skip
+PRESETS = {
+    "default": Config(),
+    "textbook": Config(bootstrap_cutoff=False, scale_inputs=False, quiet_start=False, value_scale=1),
+    "actor-critic": _TD_ZERO,
+    "ppo": Config(algorithm="ppo", steps=100_000, anneal=True),
+    "tuned": _TD_ZERO.replace(
+        steps=30_000, learning_rate=5e-4, gae_lambda=0.6, rollout_steps=8, critic_steps=2, value_scale=3,
+    ),
+    "cleanrl": _PUBLISHED_PPO.replace(
+        steps=500_000, envs=4, rollout_steps=128, learning_rate=2.5e-4, critic_learning_rate=2.5e-4,
+        entropy_bonus=0.01, bootstrap_cutoff=False,
+    ),
+    "rl-zoo": _PUBLISHED_PPO.replace(
+        steps=100_000, envs=8, rollout_steps=32, minibatches=1, epochs=20, gamma=0.98, gae_lambda=0.8,
+        learning_rate=1e-3, critic_learning_rate=1e-3, anneal_clip=True,
+    ),
+}  # fmt: skip

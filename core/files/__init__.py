@@ -1,0 +1,1 @@
+"""What Pole Lab reads and writes. Nothing here ever unpickles."""

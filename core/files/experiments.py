@@ -1,0 +1,182 @@
+"""Saved experiments: one `.safetensors` file, laid out in docs/files.md."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from ..config import Config
+from ..cost import MAX_CHECKPOINTS, MAX_RESULT_BYTES
+from ..experiment import Checkpoint, Experiment, Run
+from ..history import BINS, DIAGNOSTICS
+from ..policy import Critic, NetPolicy
+from ..training import checked_seeds
+from ..weights import architectures
+from .disk import Source, read_bytes, write_atomically
+
+FORMAT, VERSION = "polelab-experiment", 1
+_DIAGNOSTIC_COLUMNS = ("steps", "episodes", *DIAGNOSTICS)
+# Each tensor's type, and the tensor that says how many of its rows belong to each run.
+_TENSORS = {
+    "seeds": ("i8", None),
+    "diverged": ("bool", None),
+    "episode_counts": ("i8", None),
+    "diagnostic_counts": ("i8", None),
+    "checkpoint_counts": ("i8", None),
+    "episode_lengths": ("i4", "episode_counts"),
+    "episode_ends": ("i8", "episode_counts"),
+    "diagnostics": ("f8", "diagnostic_counts"),
+    "checkpoint_steps": ("i8", "checkpoint_counts"),
+    "checkpoint_episodes": ("i8", "checkpoint_counts"),
+    "policy_weights": ("f4", "checkpoint_counts"),
+    "critic_weights": ("f4", "checkpoint_counts"),
+}
+
+
+def _rows(run: Run) -> dict[str, Iterable]:
+    return {
+        "seeds": [run.seed],
+        "diverged": [run.diverged],
+        "episode_counts": [len(run.episode_lengths)],
+        "diagnostic_counts": [len(run.diagnostics["steps"])],
+        "checkpoint_counts": [len(run.checkpoints)],
+        "episode_lengths": run.episode_lengths,
+        "episode_ends": run.episode_ends,
+        "diagnostics": np.column_stack([run.diagnostics[name] for name in _DIAGNOSTIC_COLUMNS]),
+        "checkpoint_steps": [each.steps for each in run.checkpoints],
+        "checkpoint_episodes": [each.episodes for each in run.checkpoints],
+        "policy_weights": [each.policy.weights for each in run.checkpoints],
+        "critic_weights": [each.critic.weights for each in run.checkpoints],
+    }
+
+
+def _checksum(tensors: dict[str, NDArray]) -> str:
+    crc = 0
+    for name in sorted(_TENSORS):
+        crc = zlib.crc32(tensors[name].ravel().data, crc)
+    return str(crc)
+
+
+def to_bytes(experiment: Experiment) -> bytes:
+    if not isinstance(experiment, Experiment) or not experiment.runs:
+        raise ValueError("Only an Experiment with at least one run can be saved.")
+    rows = [_rows(run) for run in experiment.runs]
+    tensors = {
+        name: np.concatenate([np.asarray(each[name], dtype) for each in rows])
+        for name, (dtype, _) in _TENSORS.items()
+    }
+    metadata = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "config": experiment.config.model_dump_json(),
+        "partial": json.dumps(experiment.partial),
+        "crc32": _checksum(tensors),
+    }
+    return safetensors.numpy.save(tensors, metadata)
+
+
+def save(experiment: Experiment, path: str | os.PathLike[str]) -> None:
+    """Write the experiment to one file, replacing any that is there."""
+    write_atomically(path, to_bytes(experiment))
+
+
+def load(source: Source) -> Experiment:
+    """Open a saved experiment from a path or from its bytes."""
+    data = read_bytes(source, MAX_RESULT_BYTES, "an experiment")
+    if data[8:9] != b"{":
+        raise ValueError("This is not a Pole Lab experiment: it is not a safetensors file.")
+    try:
+        tensors = safetensors.numpy.load(data)
+    except SafetensorError as error:
+        raise ValueError(f"The file is truncated or damaged ({error!s:.120}).") from None
+    except (KeyError, TypeError, ValueError):
+        raise ValueError("This is not a Pole Lab experiment: it holds other kinds of tensors.") from None
+    # The library gives metadata only from a path, but it has just checked this header.
+    metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+    if metadata.get("format") != FORMAT:
+        raise ValueError("This is not a Pole Lab experiment: another program wrote this safetensors file.")
+    if (version := metadata.get("version", "none")) != str(VERSION):
+        raise ValueError(
+            f"The file has format version {version:.20}, and this Pole Lab reads version {VERSION}. "
+            "If a newer Pole Lab saved it, upgrade."
+        )
+    try:
+        return _assemble(tensors, metadata)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"The experiment is inconsistent: {error}") from None
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(f"{fault}.")
+
+
+def _assemble(tensors: dict[str, NDArray], metadata: dict[str, str]) -> Experiment:
+    settings = json.loads(metadata.get("config", "null"))
+    _require(isinstance(settings, dict) and settings, "its settings are missing")
+    _require(metadata.get("partial") in ("true", "false"), "it does not say whether it is partial")
+    config = Config(**settings)
+    actor, critic = architectures(config)
+    widths = {
+        "diagnostics": len(_DIAGNOSTIC_COLUMNS),
+        "policy_weights": actor.weight_count,
+        "critic_weights": critic.weight_count,
+    }
+
+    per_run: dict[str, list[NDArray]] = {}
+    for name, (dtype, counted_by) in _TENSORS.items():
+        _require(name in tensors and tensors[name].dtype == dtype, f"{name} is missing or of the wrong type")
+        tensor = tensors[name]
+        rows = sum(tensors[counted_by].tolist()) if counted_by else tensors["seeds"].size
+        shape = (rows, widths[name]) if name in widths else (rows,)
+        _require(
+            tensor.shape == shape, f"{name} has the shape {tensor.shape}, where the rest implies {shape}"
+        )
+        _require(tensor.dtype.kind != "i" or (tensor >= 0).all(), f"{name} holds a negative number")
+        if name == "seeds":
+            checked_seeds(tensor)
+        if counted_by:
+            per_run[name] = np.split(tensor, np.cumsum(tensors[counted_by])[:-1])
+
+    counts, lengths = tensors["checkpoint_counts"], tensors["episode_lengths"]
+    _require(
+        ((counts >= 1) & (counts <= MAX_CHECKPOINTS)).all(),
+        f"a run must have 1 to {MAX_CHECKPOINTS} checkpoints",
+    )
+    _require((tensors["diagnostic_counts"] <= BINS).all(), f"a run has more than {BINS} rows of diagnostics")
+    _require(
+        ((lengths >= 1) & (lengths <= config.max_steps)).all(), "an episode's length is outside the step cap"
+    )
+    for name in ("policy_weights", "critic_weights"):
+        _require(np.isfinite(tensors[name]).all(), f"{name} holds NaN or infinity")
+    for name in ("episode_ends", "checkpoint_steps", "checkpoint_episodes"):
+        _require(all((np.diff(part) >= 0).all() for part in per_run[name]), f"{name} runs backwards")
+    _require(
+        metadata.get("crc32") == _checksum(tensors),
+        "its numbers do not match their checksum, so it is damaged",
+    )
+
+    def run(index: int) -> Run:
+        own = {name: parts[index] for name, parts in per_run.items()}
+        checkpoints = (
+            Checkpoint(int(steps), int(episodes), NetPolicy(actor, policy), Critic(critic, value))
+            for steps, episodes, policy, value in zip(
+                own["checkpoint_steps"],
+                own["checkpoint_episodes"],
+                own["policy_weights"],
+                own["critic_weights"],
+                strict=True,
+            )
+        )
+        diagnostics = dict(zip(_DIAGNOSTIC_COLUMNS, own["diagnostics"].T, strict=True))
+        seed, diverged = int(tensors["seeds"][index]), bool(tensors["diverged"][index])
+        return Run(
+            seed, own["episode_lengths"], own["episode_ends"], diagnostics, tuple(checkpoints), diverged
+        )
+
+    return Experiment(config, tuple(map(run, range(len(counts)))), metadata["partial"] == "true")

@@ -1,0 +1,82 @@
+"""Results as tidy pandas frames, one observation to a row, and as CSV."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..env import ENDINGS
+from ..evaluation import evaluate
+from ..experiment import Experiment
+from ..notation import write_config, write_value
+from ..policy import Policy
+
+if TYPE_CHECKING:
+    from ..analysis.comparison import Comparison
+    from ..analysis.sweeps import Sweep
+    from ..analysis.trials import Trial
+
+
+def curves_frame(experiment: Experiment) -> pd.DataFrame:
+    """A row for each training episode: seed, episode, steps, length."""
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "seed": run.seed,
+                "episode": np.arange(1, len(run.episode_lengths) + 1),
+                "steps": run.episode_ends,
+                "length": run.episode_lengths,
+            }
+        )
+        for run in experiment.runs
+    ).reset_index(drop=True)
+
+
+def evaluation_frame(subject: Experiment | Policy, episodes: int = 50) -> pd.DataFrame:
+    """A row for each evaluation episode: seed (for an experiment), actions, episode, length, ending."""
+    if isinstance(subject, Experiment):
+        frames = {run.seed: evaluation_frame(run.policy, episodes) for run in subject.runs}
+        return pd.concat(frames, names=["seed"]).reset_index(level=0).reset_index(drop=True)
+    results = {"sampled": evaluate(subject, episodes), "greedy": evaluate(subject, episodes, greedy=True)}
+    return pd.DataFrame(
+        {"actions": actions, "episode": episode, "length": length, "ending": ENDINGS[ending]}
+        for actions, result in results.items()
+        for episode, (length, ending) in enumerate(zip(result.lengths, result.endings, strict=True))
+    )
+
+
+def _trial_row(trial: "Trial") -> dict[str, Any]:
+    return {name: getattr(trial, name) for name in ("seed", "score", "steps_to_solve", "diverged")}
+
+
+def comparison_frame(comparison: "Comparison") -> pd.DataFrame:
+    """A row for each run: name, settings, seed, score, steps_to_solve, diverged."""
+    return pd.DataFrame(
+        {"name": arm.name, "settings": write_config(arm.config)} | _trial_row(trial)
+        for arm in comparison.arms
+        for trial in arm.trials
+    )
+
+
+def sweep_frame(sweep: "Sweep") -> pd.DataFrame:
+    """A row for each run: the swept settings, stage (grid or recheck), seed and its results."""
+    stages = [(cell, "grid", cell.trials) for cell in sweep.cells]
+    if sweep.recheck:
+        stages.append((sweep.best, "recheck", sweep.recheck))
+    return pd.DataFrame(
+        {
+            axis.name: write_value(v) if axis.name == "hidden" else v
+            for axis, v in zip(sweep.axes, cell.values, strict=True)
+        }
+        | {"stage": stage}
+        | _trial_row(trial)
+        for cell, stage, trials in stages
+        for trial in trials
+    )
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula gets an apostrophe first."""
+    return frame.replace(r"(^|[;\t\r\n])(\s*[=+\-@])", r"\1'\2", regex=True).to_csv(
+        index=False, lineterminator="\n"
+    )

@@ -1,0 +1,150 @@
+"""Teaches Numba one new type: a strip of `LANES` floats that stays in CPU registers.
+
+Strips add, multiply and divide like numbers. No reinforcement learning happens here: the type
+lets `linalg` multiply small matrices at close to the CPU's peak, where a BLAS call would spend
+most of its time getting ready.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Strip = Any
+
+# As wide as it can be while the running sums of four rows still fit in the registers.
+LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def padded(width: int) -> int:
+    """The width rounded up to whole strips."""
+    return -(-width // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a 64-byte cache line, so that no load straddles two."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)
+
+
+class _StripType(types.Type):
+    pass
+
+
+_strip = _StripType(f"{__name__}.strip")
+
+
+@register_model(_StripType)
+class _StripModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _as_strip(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    """A strip as it is, or a number repeated in every lane."""
+    if numba_type == _strip:
+        return value
+    number = context.cast(builder, value, numba_type, types.float32)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    matrix_type = signature.args[0]
+    matrix = context.make_array(matrix_type)(context, builder, arguments[0])
+    row, column = (context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2))
+    if context.enable_boundscheck:
+        last = [row, builder.add(column, column.type(LANES - 1))]
+        cgutils.get_item_pointer(context, builder, matrix_type, matrix, last, boundscheck=True)
+    first = cgutils.get_item_pointer(context, builder, matrix_type, matrix, [row, column.type(0)])
+    return builder.bitcast(builder.gep(first, [column]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + LANES]`, for a matrix whose rows are contiguous."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _strip(matrix, row, column), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
+    """`matrix[row, column : column + LANES] = strip`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = _as_strip(context, builder, arguments[3], strip)
+        builder.store(value, _address(context, builder, signature, arguments), align=4)
+
+    return types.none(matrix, row, column, strip), generate
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    """A strip of zeros."""
+    return _strip(), lambda *_: _VECTOR(None)
+
+
+@intrinsic
+def total(_: Any, strip: Any) -> Any:
+    """The sum of a strip's lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        reduce = cgutils.get_or_insert_function(builder.module, shape, name)
+        return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
+
+    return types.float32(strip), generate
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Let `function` take two strips, or a strip and a number, and act lane by lane."""
+
+    @type_callable(function)
+    def result_type(_: Any) -> Any:
+        return lambda left, right: _strip if _strip in (left, right) else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_as_strip(context, builder, *pair) for pair in pairs))
+
+    for operands in (_strip, _strip), (_strip, types.Number), (types.Number, _strip):
+        lower_builtin(function, *operands)(generate)
+
+
+def at_least(strip: Strip, floor: float) -> Strip:
+    """The larger of each lane and `floor`."""
+    return np.maximum(strip, floor)
+
+
+def at_most(strip: Strip, ceiling: float) -> Strip:
+    """The smaller of each lane and `ceiling`."""
+    return np.minimum(strip, ceiling)
+
+
+def where_positive(test: Strip, strip: Strip) -> Strip:
+    """`strip` in the lanes where `test` is positive, and zero in the others."""
+    return np.where(test > 0, strip, 0)
+
+
+_define(operator.add, lambda ir, a, b: ir.fadd(a, b))
+_define(operator.iadd, lambda ir, a, b: ir.fadd(a, b))
+_define(operator.sub, lambda ir, a, b: ir.fsub(a, b))
+_define(operator.mul, lambda ir, a, b: ir.fmul(a, b))
+_define(operator.truediv, lambda ir, a, b: ir.fdiv(a, b))
+_define(at_least, lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), b, a))
+_define(at_most, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), b, a))
+_define(where_positive, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, _VECTOR(None)), b, _VECTOR(None)))

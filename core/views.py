@@ -1,0 +1,59 @@
+"""Views of part of a flat array as a matrix, for compiled code.
+
+Numba's own `reshape` calls into C, which costs as much as a whole forward pass of a small net.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+_MATRIX = types.Array(types.float32, 2, "A")
+
+
+def _view(context: Any, builder: Any, data: Any, shape: list[Any], strides: list[Any]) -> Any:
+    view = context.make_array(_MATRIX)(context, builder)
+    populate_array(view, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
+    return view._getvalue()
+
+
+def _window(flat: Any, row_bytes: int) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(flat)(context, builder, arguments[0])
+        start, rows, columns = arguments[1:]
+        number = rows.type
+        if context.enable_boundscheck:
+            size = builder.mul(rows, columns) if row_bytes else columns
+            cgutils.do_boundscheck(
+                context, builder, builder.add(start, size), builder.add(array.nitems, number(1))
+            )
+        strides = [builder.mul(columns, number(row_bytes)), number(4)]
+        return _view(context, builder, builder.gep(array.data, [start]), [rows, columns], strides)
+
+    return _MATRIX(flat, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def matrix(_: Any, flat: Any, start: Any, rows: Any, columns: Any) -> Any:
+    """`flat[start : start + rows * columns].reshape(rows, columns)`."""
+    return _window(flat, row_bytes=4)
+
+
+@intrinsic
+def repeated(_: Any, flat: Any, start: Any, rows: Any, columns: Any) -> Any:
+    """A matrix in which every row is `flat[start : start + columns]`."""
+    return _window(flat, row_bytes=0)
+
+
+@intrinsic
+def transposed(_: Any, a: Any) -> Any:
+    """`a.T`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(a)(context, builder, arguments[0])
+        shape, strides = (cgutils.unpack_tuple(builder, part)[::-1] for part in (array.shape, array.strides))
+        return _view(context, builder, array.data, shape, strides)
+
+    return _MATRIX(a), generate

@@ -1,0 +1,46 @@
+"""Build the project's own environment in .venv, then start the app or run the tests.
+
+python3 run.py [Streamlit's flags]
+python3 run.py test [pytest's flags]
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+
+
+def environment(folder: Path, requirements: Path) -> Path:
+    """The Python of an environment that has these requirements. It installs only after a change."""
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    wanted = requirements.read_bytes() + (ROOT / "requirements.txt").read_bytes()
+    stamp = folder / f"{requirements.name}.installed"
+    if not stamp.exists() or stamp.read_bytes() != wanted:
+        print(f"Installing {requirements.name} into {folder.name}. This happens once.", flush=True)
+        if subprocess.call([python, "-m", "pip", "install", "--quiet", "-r", requirements]):
+            sys.exit("The installation failed; pip's reason is above.")
+        stamp.write_bytes(wanted)
+    return python
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an older Python meets first
+        sys.exit("Pole Lab needs Python 3.11 or later.")
+    if arguments[:1] == ["test"]:
+        requirements, command = "requirements-dev.txt", ["pytest", *arguments[1:]]
+    else:
+        requirements, command = "requirements.txt", ["streamlit", "run", "app.py", *arguments]
+    python = str(environment(ROOT / ".venv", ROOT / requirements))
+    os.chdir(ROOT)
+    if os.name == "nt":
+        return subprocess.call([python, "-m", *command])
+    os.execv(python, [python, "-m", *command])  # so that Ctrl-C and kill reach the server itself
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
