@@ -1,0 +1,164 @@
+"""Is A really better than B?"""
+
+import math
+
+import pandas as pd
+import streamlit as st
+
+import core
+from core.analysis.comparison import Contrast, plan_comparison
+from core.config import SETTINGS
+from core.notation import name_configs, write_config, write_value
+from core.questions import QUESTIONS
+from ui import exports, shell, sidebar, state, text, waiting
+from ui.charts import base, learning, scores
+from ui.state import OWN_QUESTION
+
+shell.enter()
+lab = state.lab()
+
+
+def pin() -> None:
+    config = lab.config.replace(steps=None, episodes=core.Config().episodes)  # the page sets the budget
+    if write_config(config) in map(write_config, lab.pinned):
+        raise ValueError("Those settings are pinned already. Change one in the sidebar, then pin again.")
+    if len(lab.pinned) == 6:
+        raise ValueError("Six configurations are pinned, which is the most. Remove one first.")
+    lab.pinned, lab.question = (*lab.pinned, config), OWN_QUESTION
+
+
+def unpin(config: core.Config) -> None:
+    lab.pinned = tuple(each for each in lab.pinned if each != config)
+
+
+def contrast_cells(contrast: Contrast) -> list[str]:
+    gap = (
+        "neither solves" if math.isnan(contrast.difference.value) else contrast.difference.text("+z,.0f", "∞")
+    )
+    return [
+        gap,
+        contrast.chance_better.text(".0%"),
+        text.plain(contrast.winner.name) if contrast.winner else "cannot tell",
+    ]
+
+
+text.heading(
+    "Is one really better?", "Each configuration gets the same number of steps, and many seeds of its own."
+)
+titles = {name: question.text for name, question in QUESTIONS.items()} | {
+    OWN_QUESTION: "Your pinned settings"
+}
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    state.bound(
+        st.selectbox,
+        "Question",
+        "question",
+        lab.question,
+        state.setter("question"),
+        options=list(titles),
+        format_func=titles.get,
+        width=340,
+    )
+    with st.popover("Budget", icon=":material/tune:"):
+        sidebar.count_slider("Seeds for each", "compare_seeds", "seeds", lowest=2)
+        sidebar.count_slider("Environment steps for each seed", "compare_steps", "steps")
+    st.button(
+        "Pin the sidebar's settings",
+        icon=":material/push_pin:",
+        on_click=state.attempt,
+        args=(pin,),
+        key="pin",
+    )
+
+configs = name_configs(lab.pinned) if lab.question == OWN_QUESTION else QUESTIONS[lab.question].configs
+with st.container(horizontal=True):
+    if lab.question == OWN_QUESTION:
+        for name, config in configs.items():
+            st.button(
+                text.plain(name),
+                icon=":material/close:",
+                help="Remove",
+                on_click=unpin,
+                args=(config,),
+                key=f"unpin-{name}",
+            )
+if len(configs) < 2:
+    st.info(
+        "Pin two to six configurations: set each one up in the sidebar, then pin it.",
+        icon=":material/push_pin:",
+    )
+    st.stop()
+
+plan = plan_comparison(configs, lab.compare_seeds, lab.compare_steps)
+comparison = waiting.require(
+    core.compare,
+    configs,
+    lab.compare_seeds,
+    lab.compare_steps,
+    lab.seeds.first_seed,
+    doing="Comparing",
+    size=waiting.trials_size(plan.values(), lab.compare_seeds),
+    button="Compare",
+)
+arms = {text.plain(arm.name): arm for arm in comparison.arms}
+
+chart = learning.arms({arm.name: arm.curves for arm in comparison.arms})
+base.show(chart)
+st.caption(
+    f"Each line is the median of {lab.compare_seeds} seeds, and its band holds the middle half of them."
+)
+st.info(text.plain(comparison.verdict), icon=":material/balance:")
+
+st.subheader("Every seed's final score", anchor=False)
+base.show(scores.final_scores(comparison))
+st.table(
+    pd.DataFrame(
+        [
+            [
+                arm.summary["score"].text(),
+                arm.summary["steps_to_solve"].text(),
+                arm.summary["failed"].text(".0%"),
+            ]
+            for arm in arms.values()
+        ],
+        list(arms),
+        ["Mean final score", "Median steps to solve", "Seeds that failed"],
+    ),
+    border="horizontal",
+)
+diverged = sum(trial.diverged for arm in comparison.arms for trial in arm.trials)
+st.caption(
+    "Brackets hold 95% intervals. A final score is the mean length of 50 episodes with sampled actions. "
+    f"A seed failed if it never solved the task or if it diverged ({diverged} did); it stays in every figure."
+)
+
+st.subheader("The differences", anchor=False)
+rows = {
+    f"{text.plain(pair.first.name)} against {text.plain(pair.second.name)}: {measure}": contrast_cells(
+        contrast
+    )
+    for pair in comparison.pairs
+    for measure, contrast in (("final score", pair.score), ("steps to solve", pair.speed))
+}
+st.table(
+    pd.DataFrame(
+        list(rows.values()),
+        list(rows),
+        ["First minus second", "Chance that the first's seed is better", "Better"],
+    ),
+    border="horizontal",
+)
+st.caption(
+    "One is called better only if a rank test passes a bar that allows for every comparison on this page. "
+    "“Cannot tell” does not mean equal: more seeds may settle it."
+)
+
+st.subheader("Settings that differ", anchor=False)
+differing = {
+    SETTINGS[name].label: ["–" if v is ... else write_value(v) for v in values]
+    for name, values in comparison.differing_settings.items()
+}
+st.table(pd.DataFrame(list(differing.values()), list(differing), list(arms)), border="horizontal")
+with st.container(horizontal=True):
+    exports.table("comparison", lambda: core.comparison_frame(comparison))
+    exports.picture("comparison", chart)

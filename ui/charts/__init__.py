@@ -1,0 +1,1 @@
+"""Data in, Altair layout and its tables out."""

@@ -1,0 +1,203 @@
+"""Evaluation scores: of episodes, of seeds, of configurations and of sweep cells."""
+
+from collections.abc import Mapping, Sequence
+
+import altair as alt
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from core.analysis.comparison import Comparison
+from core.analysis.scores import Disturbance, Scores
+from core.analysis.statistics import Estimate
+from core.analysis.sweeps import Sweep
+from core.config import EVALUATION_STEPS, SETTINGS
+from core.notation import write_value
+
+from .base import GREY, LENGTH, PALETTE, Chart, layout, pick, series_colour, table
+
+ACTIONS = ("Sampled", "Greedy")
+SCORE = "Mean episode length (steps)"
+_LENGTHS = alt.Scale(domain=[0, EVALUATION_STEPS])
+_INTERVAL = [alt.Tooltip(f"{name}:Q", format=".0f") for name in Estimate._fields]
+
+
+@layout
+def _histogram_layout(colour: str) -> alt.LayerChart:
+    bars = (
+        table("bars")
+        .mark_rect(color=colour)
+        .encode(
+            x=alt.X("left:Q", title=LENGTH, scale=_LENGTHS, axis=alt.Axis(tickCount=5)),
+            x2="right:Q",
+            y=alt.Y("episodes:Q", title="Episodes", axis=alt.Axis(tickMinStep=1, tickCount=5)),
+            y2=alt.datum(0),
+            tooltip=["lengths:N", "episodes:Q"],
+        )
+    )
+    mean = table("mean").encode(x="value:Q")
+    label = mean.mark_text(color=GREY, dy=-9, align="right", fontSize=12).encode(
+        y=alt.value(0), text="label:N"
+    )
+    interval = table("mean").mark_rect(color=GREY, opacity=0.25).encode(x="low:Q", x2="high:Q")
+    return alt.layer(interval, bars, mean.mark_rule(color=GREY, strokeWidth=2), label, height=250)
+
+
+def histogram(lengths: NDArray, mean: Estimate, actions: str) -> Chart:
+    counts, edges = np.histogram(lengths, np.arange(0, EVALUATION_STEPS + 1, 20) + 0.5)
+    labels = [f"{left + 0.5:.0f} to {left + 19.5:.0f}" for left in edges[:-1]]
+    bars = pd.DataFrame(
+        {"left": edges[:-1] + 0.5, "right": edges[1:] - 1.5, "episodes": counts, "lengths": labels}
+    )
+    data = {"bars": bars[counts > 0], "mean": pd.DataFrame([mean]).assign(label=f"mean {mean.value:.0f}")}
+    return Chart(
+        _histogram_layout(PALETTE[ACTIONS.index(actions)]),
+        data,
+        f"Episode lengths with {actions.lower()} actions",
+    )
+
+
+@layout
+def _seeds_layout() -> alt.LayerChart:
+    seed = alt.X("seed:O", title="Seed", axis=alt.Axis(labelAngle=0, labelOverlap=True))
+    base = table("seeds").encode(
+        x=seed, xOffset=alt.XOffset("name:N", sort=list(ACTIONS)), color=series_colour(ACTIONS)
+    )
+    dots = base.mark_circle(size=60, opacity=1).encode(
+        y=alt.Y("value:Q", title=SCORE, scale=_LENGTHS), tooltip=["seed:O", *_INTERVAL]
+    )
+    return alt.layer(base.mark_rule(strokeWidth=2).encode(y="low:Q", y2="high:Q"), dots, height=320)
+
+
+def every_seed(scores: Scores) -> Chart:
+    rows = [
+        {"seed": seed, "name": name, **estimate._asdict()}
+        for name in ACTIONS
+        for seed, estimate in zip(scores.seeds, scores.estimates[name.lower()], strict=True)
+    ]
+    return Chart(
+        _seeds_layout(), {"seeds": pd.DataFrame(rows)}, "Each seed's mean episode length, with its interval"
+    )
+
+
+@layout
+def _robustness_layout(names: tuple[str, ...], title: str) -> alt.LayerChart:
+    base = table("scores").encode(x=alt.X("x:Q", title=title), color=series_colour(names))
+    usual = table("usual").encode(x="x:Q")
+    return alt.layer(
+        usual.mark_rule(color=GREY, strokeDash=[4, 4]),
+        usual.mark_text(text="as trained", color=GREY, align="left", dx=4, dy=-8, fontSize=12).encode(
+            y=alt.datum(0)
+        ),
+        base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=SCORE, scale=_LENGTHS), y2="high:Q"),
+        base.mark_line(point=True, strokeWidth=2.5).encode(
+            y="value:Q", tooltip=["name:N", alt.Tooltip("x:Q", title=title), *_INTERVAL]
+        ),
+        height=340,
+    )
+
+
+def robustness(disturbance: Disturbance, results: Mapping[str, Sequence[Estimate]]) -> Chart:
+    scores = pd.concat(
+        pd.DataFrame(each).assign(name=name, x=disturbance.values) for name, each in results.items()
+    )
+    data = {"scores": scores.reset_index(drop=True), "usual": pd.DataFrame({"x": [disturbance.usual]})}
+    return Chart(
+        _robustness_layout(tuple(results), disturbance.label),
+        data,
+        f"Score against {disturbance.label.lower()}",
+    )
+
+
+@layout
+def _dots_layout(names: tuple[str, ...]) -> alt.LayerChart:
+    row = alt.Y("name:N", title=None, sort=list(names), axis=alt.Axis(labelLimit=170))
+    dots = (
+        table("seeds")
+        .mark_circle(size=45, opacity=0.55)
+        .encode(
+            x=alt.X(
+                "score:Q",
+                title="Final score (mean episode length, steps)",
+                scale=_LENGTHS,
+                axis=alt.Axis(tickCount=5),
+            ),
+            y=row,
+            yOffset=alt.YOffset("jitter:Q", scale=alt.Scale(domain=[-0.3, 1.3])),
+            color=series_colour(names, legend=False),
+            tooltip=["seed:O", alt.Tooltip("score:Q", format=".0f")],
+        )
+    )
+    means = table("means").encode(y=row)
+    return alt.layer(
+        dots,
+        means.mark_rule(color=GREY, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
+        means.mark_tick(color=GREY, thickness=3, size=26, opacity=1).encode(x="value:Q", tooltip=_INTERVAL),
+        height=70 + 55 * len(names),
+    )
+
+
+def final_scores(comparison: Comparison) -> Chart:
+    seeds = pd.DataFrame(
+        {"name": arm.name, "seed": trial.seed, "score": trial.score, "jitter": index / len(arm.trials)}
+        for arm in comparison.arms
+        for index, trial in enumerate(arm.trials)
+    )
+    means = pd.DataFrame({"name": arm.name, **arm.summary["score"]._asdict()} for arm in comparison.arms)
+    return Chart(
+        _dots_layout(tuple(means["name"])), {"seeds": seeds, "means": means}, "Every seed's final score"
+    )
+
+
+@layout
+def _sweep_layout(
+    axes: tuple[tuple[str, tuple[str, ...]], ...], shows_speed: bool, is_clickable: bool
+) -> alt.LayerChart:
+    (x_title, columns), (y_title, rows) = axes
+    title = "Median steps to solve" if shows_speed else "Final score (mean episode length, steps)"
+    scale = alt.Scale(scheme="viridis", domain=[0, 1], reverse=False)
+    base = table("cells").encode(
+        x=alt.X(
+            "x:O",
+            title=x_title,
+            scale=alt.Scale(domain=list(columns)),
+            axis=alt.Axis(labelAngle=0, labelOverlap=True),
+        ),
+        y=alt.Y("y:O", title=y_title or None, scale=alt.Scale(domain=list(rows[::-1]))),
+        tooltip=[
+            alt.Tooltip("label:N", title=title),
+            alt.Tooltip("scores:N", title="Worst and best seed's score"),
+        ],
+    )
+    cells = base.mark_rect(cornerRadius=4, cursor="pointer" if is_clickable else "default").encode(
+        color=alt.condition(
+            "datum.merit < 0", alt.value("#7f8c9a33"), alt.Color("merit:Q", scale=scale, legend=None)
+        )
+    )
+    labels = base.mark_text(fontSize=13 if len(columns) < 10 else 9).encode(
+        text="label:N", fill=alt.condition("datum.merit > 0.6", alt.value("#1b2733"), alt.value("white"))
+    )
+    chart = alt.layer(
+        cells.add_params(pick()) if is_clickable else cells, labels, height=min(90 + 62 * len(rows), 620)
+    )
+    return chart.configure_scale(bandPaddingInner=0.05, rectBandPaddingInner=0.05)
+
+
+def sweep(result: Sweep, shows_speed: bool, is_clickable: bool) -> Chart:
+    """Brighter is better on either measure. Cells that have not finished are blank."""
+    quickest = min((cell.steps_to_solve for cell in result.cells if cell.trials), default=np.inf)
+    rows = []
+    for index, cell in enumerate(result.cells):
+        x, y, *_ = *map(write_value, cell.values), ""
+        row = {"cell": index, "x": x, "y": y, "merit": -1.0, "label": "", "scores": ""}
+        if cell.trials:
+            scores, steps = [each.score for each in cell.trials], cell.steps_to_solve
+            speed = (quickest / steps, f"{steps / 1000:,.0f}k") if np.isfinite(steps) else (0.0, "never")
+            row["merit"], row["label"] = (
+                speed if shows_speed else (cell.score / EVALUATION_STEPS, f"{cell.score:.0f}")
+            )
+            row["scores"] = f"{min(scores):.0f} and {max(scores):.0f}"
+        rows.append(row)
+    axes = [(SETTINGS[axis.name].label, tuple(map(write_value, axis.values))) for axis in result.axes]
+    spec = _sweep_layout((*axes, ("", ("",)))[:2], shows_speed, is_clickable)
+    return Chart(spec, {"cells": pd.DataFrame(rows)}, "The result for each combination of settings")

@@ -1,0 +1,58 @@
+"""What surrounds every page: navigation, the link in the address bar, and the sidebar."""
+
+from contextvars import ContextVar
+from pathlib import Path
+
+import streamlit as st
+
+from . import links, sidebar, state, text
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    "train": ("Train", "show_chart"),
+    "policy": ("Policy", "grid_on"),
+    "evaluate": ("Evaluate", "bar_chart"),
+    "compare": ("Compare", "balance"),
+    "sweep": ("Sweep", "apps"),
+    "gradients": ("Gradients", "scatter_plot"),
+    "your_agent": ("Your agent", "upload_file"),
+}
+_inside = ContextVar("inside_shell", default=False)
+
+
+def run() -> None:
+    st.set_page_config(layout="wide", page_icon=str(ROOT / "ui" / "icon.svg"))
+    st.logo(str(ROOT / "ui" / "logo.svg"), size="large", icon_image=str(ROOT / "ui" / "icon.svg"))
+    pages = [
+        st.Page(
+            ROOT / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "train"
+        )
+        for name, (title, icon) in PAGES.items()
+    ]
+    page = st.navigation(pages, position="top")
+    name = page.url_path or "train"
+    st.set_page_config(page_title=f"{page.title} · Pole Lab")
+
+    lab = state.lab()
+    if lab.page != name:
+        lab.page, lab.problem = name, ""
+    links.synchronise(lab)
+    sidebar.show(lab)
+    with st.container():  # always there, so that a message does not remount the charts below it
+        if lab.problem:
+            text.error(lab.problem)
+    token = _inside.set(True)
+    try:
+        page.run()
+    except ValueError as error:  # how `core` refuses something, always with its cause
+        text.error(error)
+    finally:
+        _inside.reset(token)
+
+
+def enter() -> None:
+    """Every page calls this first. Streamlit runs a file in pages/ without app.py when it is the
+    first one opened, so then the page is run again inside the shell."""
+    if not _inside.get():
+        run()
+        st.stop()

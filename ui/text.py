@@ -1,0 +1,46 @@
+"""Words on the page."""
+
+import re
+from collections.abc import Callable
+
+import streamlit as st
+
+from core.analysis.statistics import Estimate
+
+
+def plain(text: object) -> str:
+    """Markdown that shows exactly this text. Anything that came from a user goes through here."""
+    # Addresses and :shortcodes: are found after unescaping, so an invisible joiner breaks them up.
+    joined = re.sub(r"(?i)([:@]|www)(?=\S)", "\\1\u2060", " ".join(str(text).split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", lambda m: m[1] if m[1] in ",;'\"=%?" else "\\" + m[1], joined)
+
+
+def error(message: object) -> None:
+    st.error(plain(message), icon=":material/error:")
+
+
+def heading(question: str, guide: str) -> None:
+    st.title(question, anchor=False)
+    st.caption(guide)
+
+
+def views(key: str, views: dict[str, Callable[[], None]]) -> None:
+    """Tabs, of which only the open one is computed."""
+    for tab, draw in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def estimate(label: str, value: Estimate, form: str = ",.0f", help: str | None = None) -> None:
+    """A figure with its 95% interval beneath it."""
+    number, interval = value.parts(form)
+    figure(label, number, f"95%: {interval}" if " to " in interval else interval, help)
+
+
+def figure(label: str, value: str, note: str, help: str | None = None) -> None:
+    st.metric(label, value, plain(note), delta_color="off", delta_arrow="off", border=True, help=help)
+
+
+def duration(seconds: float) -> str:
+    return f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"

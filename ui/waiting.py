@@ -1,0 +1,165 @@
+"""Ask for a result from a page: start it, show its progress, and let it be stopped."""
+
+import time
+import weakref
+from collections.abc import Callable, Collection, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+from uuid import uuid4
+
+import streamlit as st
+
+from core import cost
+from core.config import Config
+from core.experiment import Checkpoint, Experiment
+from core.jit import is_compiling
+from core.policy import Policy
+from core.training import SEEDS_TOGETHER
+
+from . import text
+from .jobs import BOARD, Job
+
+Result = TypeVar("Result")
+
+SMALL_SECONDS = 4.0  # a job that should take longer waits for a click
+PATIENCE_SECONDS = 0.8  # a job that ends this soon needs no progress bar
+GRACE_SECONDS = 20.0  # for a reload, or a setting that was changed by mistake
+
+
+class Size(NamedTuple):
+    seconds: float = 0.0
+    bytes: int = 200_000
+    working_bytes: int = 0
+
+
+def training_size(config: Config, seeds: int) -> Size:
+    """What it takes to train and keep these runs. Past a limit, it raises instead."""
+    cost.check_size([(config, seeds)], kept=seeds)
+    working = min(seeds, SEEDS_TOGETHER) * cost.working_bytes(config)
+    return Size(cost.wall_seconds(config, seeds), seeds * cost.run_bytes(config), working)
+
+
+def trials_size(configs: Collection[Config], seeds: int) -> Size:
+    """What it takes to train these runs a few at a time and keep their summaries."""
+    working = cost.CORES * max(cost.working_bytes(config) + cost.run_bytes(config) for config in configs)
+    return Size(
+        seeds * sum(map(cost.run_seconds, configs)) / cost.CORES, 10**5 + 2000 * seeds * len(configs), working
+    )
+
+
+@dataclass
+class _Ticket:
+    """One visitor's side of a job."""
+
+    key: Hashable
+    approved: bool = False
+    stopped: bool = False
+    so_far: Any = None
+
+
+@st.cache_resource(
+    scope="session", show_spinner=False, on_release=lambda name: BOARD.leave(name, GRACE_SECONDS)
+)
+def _visitor() -> str:
+    return uuid4().hex
+
+
+def reserve(what: str, size: int) -> None:
+    BOARD.reserve((_visitor(), what), size)
+
+
+def _key_part(argument: Any) -> Hashable:
+    """Large things count by identity, and the key must not keep them alive."""
+    if isinstance(argument, Experiment | Checkpoint | Policy):
+        return weakref.ref(argument)
+    return tuple(argument.items()) if isinstance(argument, dict) else argument
+
+
+def obtain(
+    function: Callable[..., Result],
+    *arguments: Any,
+    doing: str,
+    size: Size = Size(),  # noqa: B008 - a tuple
+    button: str = "Run",
+    preview: Callable[[Result], None] | None = None,
+) -> Result | None:
+    """`function(*arguments, watch=...)`, or None while there is nothing to show for it.
+
+    After Stop it gives the result so far, if the function has one. `doing` describes the work,
+    and names the view: a new job for a view replaces its last one.
+    """
+    key, holder = (function, *map(_key_part, arguments)), (_visitor(), doing)
+    tickets: dict[str, _Ticket] = st.session_state.setdefault("tickets", {})
+    ticket = tickets.get(doing)
+    if ticket is None or ticket.key != key:
+        BOARD.release(holder, GRACE_SECONDS if ticket and ticket.approved else 0.0)
+        BOARD.reserve(holder, 0)
+        ticket = tickets[doing] = _Ticket(key)
+
+    def start() -> None:
+        tickets[doing] = _Ticket(key, approved=True)
+        BOARD.reserve(holder, 0)
+
+    with st.container():
+        if ticket.stopped:
+            st.warning(
+                "Stopped. What is shown is partial." if ticket.so_far else "Stopped.",
+                icon=":material/stop_circle:",
+            )
+            st.button(f"{button} again", key=f"start-{doing}", on_click=start)
+            return ticket.so_far
+        if size.seconds > SMALL_SECONDS and not ticket.approved and not BOARD.has(key):
+            st.info(f"This is a larger job: about {text.duration(size.seconds)}.", icon=":material/timer:")
+            st.button(
+                button, key=f"start-{doing}", on_click=start, type="primary", icon=":material/play_arrow:"
+            )
+            return None
+        claim = partial(
+            BOARD.claim,
+            holder,
+            key,
+            lambda watch: function(*arguments, watch=watch),
+            size.bytes,
+            size.working_bytes,
+        )
+        job = claim()
+        # A job that was cancelled in the meantime holds half a result, which must not pass for whole.
+        if job.is_done(PATIENCE_SECONDS) and not job.watch.stopped:
+            return job.future.result()
+        _follow(claim, ticket, doing, preview)
+    return None
+
+
+def require(function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """Like `obtain`, for a result without which the rest of the page cannot be drawn."""
+    result = obtain(function, *arguments, **options)
+    if result is None:
+        st.stop()
+    return result
+
+
+@st.fragment(run_every=0.4)
+def _follow(
+    claim: Callable[[], Job], ticket: _Ticket, doing: str, preview: Callable[[Any], None] | None
+) -> None:
+    job = claim()  # again, since a dropped connection lets go of it
+    if job.is_done():
+        st.rerun()
+    fraction, elapsed = job.watch.fraction, time.monotonic() - job.started
+    if is_compiling():
+        status = "Compiling for this computer. It happens once, and takes up to about 20 s."
+    else:
+        left = f", about {text.duration(elapsed * (1 - fraction) / fraction)} left" if fraction > 0.02 else ""
+        status = f"{doing}: {fraction:.0%}{left}"
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        st.progress(fraction, status)
+        if st.button("Stop", key=f"stop-{doing}", icon=":material/stop:"):
+            ticket.stopped, ticket.so_far = True, job.watch.so_far()
+            BOARD.release((_visitor(), doing))
+            with suppress(ValueError):  # what was learned is kept even on a full server
+                reserve(doing, job.size)
+            st.rerun()
+    if preview and (so_far := job.watch.so_far()):
+        preview(so_far)
