@@ -37,9 +37,9 @@ def main(arguments: list[str]) -> int:
         requirements, command = "requirements.txt", ["streamlit", "run", "app.py", *arguments]
     python = str(environment(ROOT / ".venv", ROOT / requirements))
     os.chdir(ROOT)
-    if os.name == "nt":
-        return subprocess.call([python, "-m", *command])
-    os.execv(python, [python, "-m", *command])  # so that Ctrl-C and kill reach the server itself
+    if os.name != "nt":
+        os.execv(python, [python, "-m", *command])  # so that Ctrl-C and kill reach the server itself
+    return subprocess.call([python, "-m", *command])
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ START_WIDTH = 0.05
 TIME_STEP = 0.02
 
 RUNNING, POLE_FELL, LEFT_TRACK, CUT_OFF = range(4)
+FAILURES = (POLE_FELL, LEFT_TRACK)
 ENDINGS = {POLE_FELL: "Pole fell", LEFT_TRACK: "Cart left the track", CUT_OFF: "Cut off"}
 
 
@@ -96,11 +97,6 @@ def outcome(state: State, length: int, max_steps: int) -> int:
     if abs(state.position) > TRACK_LIMIT:
         return LEFT_TRACK
     return CUT_OFF if length >= max_steps else RUNNING
-
-
-@inlined
-def failed(ending: int) -> bool:
-    return ending == POLE_FELL or ending == LEFT_TRACK
 
 
 @inlined

@@ -9,11 +9,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
-from numba.core import config as numba_config
+from numba import extending
 from numba.core import event
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+numba_config: Any = numba.config
+# An intrinsic is defined with an extra first argument that its callers do not pass.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 # The loops here are short, so unrolling them eightfold only adds set-up and compile time.
 binding.set_option("", "-unroll-runtime=false")
@@ -38,7 +42,7 @@ CACHE_FOLDER = _cache_folder()
 
 
 def _compile(function: Function, *, inline: bool) -> Function:
-    dispatcher = numba.njit(
+    dispatcher = numba.njit(  # type: ignore[call-overload]
         function,
         nogil=True,  # seeds run on plain threads
         fastmath={"contract"},  # fuse multiply and add, but keep NaN and the order of sums

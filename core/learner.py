@@ -1,7 +1,7 @@
 """One seed's networks, optimisers and carts, and the moves that every algorithm makes with them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,7 @@ def new_learner(
     """
     shapes = architectures(config)
     actor, critic = (shape.build(start) for shape, start in zip(shapes, weights, strict=True))
-    values = {name: getattr(config, name) for name in Hyper._fields} | {
+    values: dict[str, Any] = {name: getattr(config, name) for name in Hyper._fields} | {
         "max_grad_norm": config.max_grad_norm or math.inf,
         "episodes": UNLIMITED if config.steps else config.episodes,
         "steps": config.steps or UNLIMITED,

@@ -29,7 +29,7 @@ def margin_right(actor: Net, row: int) -> float:
 @inlined
 def direction(action: int) -> float:
     """+1 for right and −1 for left: times `margin_right`, it gives that action's margin."""
-    return np.float32(2 * action - 1)
+    return np.float32(2 * action - 1)  # type: ignore[return-value]
 
 
 @inlined
@@ -46,9 +46,9 @@ def clipped_loss(prob: float, old_prob: float, advantage: float, clip: float) ->
     is flat and the sample stops pulling.
     """
     ratio = prob / old_prob
-    plain = ratio * advantage
-    clipped = min(max(ratio, 1.0 - clip), 1.0 + clip) * advantage
-    return -min(plain, clipped), -plain * (1.0 - prob) * (plain <= clipped)
+    limit = 1.0 + math.copysign(clip, advantage)
+    is_clipped = (ratio - limit) * advantage > 0
+    return -(limit if is_clipped else ratio) * advantage, -ratio * advantage * (1.0 - prob) * (not is_clipped)
 
 
 @inlined

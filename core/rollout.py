@@ -48,7 +48,7 @@ def _act(actor: Net, envs: Envs, cart: int, action: int, step: Records) -> None:
     observe(actor, state, step.next_inputs)
     step.action = action
     step.outcome = env.outcome(state, envs.lengths[cart], envs.max_steps)
-    step.reward = 0.0 if env.failed(step.outcome) else 1.0
+    step.reward = 0.0 if step.outcome in env.FAILURES else 1.0
 
     clock = envs.clock[0]
     clock.steps += 1

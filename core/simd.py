@@ -13,8 +13,10 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
+
+from .jit import intrinsic
 
 Floats = NDArray[np.float32]
 Strip = Any

@@ -12,7 +12,7 @@ Streams = NDArray[np.uint64]
 
 def new_streams(seed: np.random.SeedSequence, count: int) -> Streams:
     """`count` streams. Stream i is the same however many are asked for."""
-    return seed.generate_state(count, np.uint64)
+    return seed.generate_state(count, np.uint64).view(np.uint64)
 
 
 @inlined

@@ -32,6 +32,7 @@ def train(
     """
     if not isinstance(config, Config):
         raise ValueError(f"config must be a Config, such as PRESETS['default'], not {config!r:.60}.")
+    config = config.replace()  # checked again, since pydantic's model_copy skips the checks
     whole_number("threads", threads, 1, 10_000)
     chosen = checked_seeds(seeds)
     cost.check_size([(config, len(chosen))], kept=len(chosen))

@@ -7,8 +7,9 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
+
+from .jit import intrinsic
 
 _MATRIX = types.Array(types.float32, 2, "A")
 

@@ -41,10 +41,10 @@ text.heading(
 controls = st.container(horizontal=True, vertical_alignment="center")
 clock: Clock = controls.segmented_control(
     "Horizontal axis",
-    ["episodes", "steps"],
+    list(learning.CLOCKS),
     default="episodes",
     required=True,
-    format_func=learning.CLOCKS.get,
+    format_func=learning.CLOCKS.__getitem__,
     key="clock",
     persist_state="session",
     label_visibility="collapsed",

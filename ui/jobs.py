@@ -87,9 +87,10 @@ class Board:
     def _stop_if_abandoned(self, job: Job) -> None:
         with self._lock:
             is_wanted = job in self._held.values() or time.monotonic() < job.keep_until
-            if not is_wanted and not job.future.done() and not job.watch.stopped:
+            has_result = job.future.done() and not job.future.exception()
+            if not is_wanted and not has_result and not job.watch.stopped:
                 job.watch.stop()
-                del self._jobs[job.key]  # so that nobody joins it and gets half a result
+                del self._jobs[job.key]  # so that nobody joins it and gets half a result, or a failure
 
     def _make_room(self, size: int) -> None:
         held = set(self._held.values())

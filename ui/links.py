@@ -48,7 +48,7 @@ def read(link: Link, page: str) -> dict[str, Any]:
     pins, axes = link.get("pin", []), link.get("axis", [])
     if len(pins) > 6 or len(axes) > 2:
         raise ValueError("A link holds at most six of pin and two of axis.")
-    values = {
+    values: dict[str, Any] = {
         name: texts[-1]
         for name, texts in link.items()
         if name not in ("pin", "axis") and not name.startswith(_TRACKING)

@@ -158,7 +158,7 @@ def study(checkpoint: Checkpoint, config: Config, lam: float, *, watch: Watcher 
         for _ in range(REFERENCE_EPISODES // GROUPS // 16):
             batch = _play(learner, 16)
             total = total + _estimate(learner, batch, BASELINE, lam)
-            failures += int(np.isin(batch["outcome"], (env.POLE_FELL, env.LEFT_TRACK)).sum())
+            failures += int(np.isin(batch["outcome"], env.FAILURES).sum())
         return total, failures
 
     with watch.stage(0.25):

@@ -89,6 +89,6 @@ def robustness(
         change = (
             {"physics": STANDARD._replace(**{name: value})} if name in STANDARD._fields else {name: value}
         )
-        return statistics.mean(evaluate(policy, greedy=greedy, **change).lengths)  # type: ignore[arg-type]
+        return statistics.mean(evaluate(policy, greedy=greedy, **change).lengths)
 
     return spread(at, DISTURBANCES[name].values, watch)

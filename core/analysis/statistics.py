@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 def _bootstrap(statistic: Callable[..., NDArray], *samples: ArrayLike) -> Estimate:
     """A percentile bootstrap. It always draws the same resamples, so a page repeats itself."""
     data = [np.minimum(np.asarray(sample, float), _NEVER) for sample in samples]
-    numbers = [statistic(*data, axis=-1), math.nan, math.nan]
+    numbers: list[Any] = [statistic(*data, axis=-1), math.nan, math.nan]
     if min(map(len, data)) > 1:
         rng = np.random.default_rng(0)
         result = stats.bootstrap(

@@ -15,7 +15,7 @@ def read_bytes(source: Source, limit: int, kind: str) -> bytes:
                 source = file.read(limit + 1)
         except (OSError, TypeError) as error:
             raise ValueError(
-                f"Cannot read {source}: {getattr(error, 'strerror', 'it is not a path')}."
+                f"Cannot read {source!s}: {getattr(error, 'strerror', 'it is not a path')}."
             ) from None
     if len(source) > limit:
         raise ValueError(f"The file is too large: the limit for {kind} is {limit // 10**6} MB.")

@@ -111,7 +111,7 @@ class OnnxPolicy(Policy):
         return [name for name in READINGS if name != ("action" if self._probed.shape[1] == 2 else "q-values")]
 
     @property
-    def is_deterministic(self) -> bool:  # type: ignore[override]
+    def is_deterministic(self) -> bool:
         return self.reading in ("q-values", "action")
 
     def prob_right(self, states: ArrayLike) -> Numbers:

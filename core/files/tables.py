@@ -1,5 +1,6 @@
 """Results as tidy pandas frames, one observation to a row, and as CSV."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,6 +78,10 @@ def sweep_frame(sweep: "Sweep") -> pd.DataFrame:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run as a formula gets an apostrophe first."""
-    return frame.replace(r"(^|[;\t\r\n])(\s*[=+\-@])", r"\1'\2", regex=True).to_csv(
-        index=False, lineterminator="\n"
-    )
+
+    def as_text(cell: Any) -> Any:
+        # After a semicolon or tab too, since some spreadsheets start a new cell there.
+        return re.sub(r"(^|[;\t\r\n])(\s*[=+\-@])", r"\1'\2", cell) if isinstance(cell, str) else cell
+
+    texts = {name: frame[name].map(as_text) for name in frame.select_dtypes(exclude=["number", "bool"])}
+    return frame.assign(**texts).rename(columns=as_text).to_csv(index=False, lineterminator="\n")

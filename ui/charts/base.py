@@ -58,7 +58,7 @@ def series_colour(names: tuple[str, ...], legend: bool = True) -> alt.Color:
         symbolOpacity=1,
         symbolType="circle",
         columns=alt.ExprRef("width < 500 ? 2 : 6"),
-    )  # type: ignore[arg-type]
+    )
     return alt.Color(
         "name:N", scale=alt.Scale(domain=list(names), range=PALETTE), legend=key if legend else None
     )

@@ -15,7 +15,7 @@ CLOUD_REACH = 12
 
 
 @layout
-def _cloud_layout(estimator: str) -> alt.LayerChart:
+def _cloud_layout(estimator: str) -> alt.TopLevelMixin:
     scale = alt.Scale(domain=[-CLOUD_REACH, CLOUD_REACH], clamp=True)
     axis = alt.Axis(tickCount=3, grid=False)
     x, y = (

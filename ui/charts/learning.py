@@ -14,7 +14,7 @@ from core.experiment import Run, running_mean
 
 from .base import BLUE, GREY, LENGTH, ORANGE, Chart, layout, series_colour, table
 
-CLOCKS = {"episodes": "Episodes", "steps": "Environment steps"}
+CLOCKS: dict[Clock, str] = {"episodes": "Episodes", "steps": "Environment steps"}
 MEAN_LENGTH = "20-episode mean length (steps)"
 MOST_LINES = 100
 MOST_DOTS = 1500
@@ -76,7 +76,7 @@ def _thin_lines(clock: Clock, colour: str, opacity: float) -> alt.Chart:
 
 
 @layout
-def _seeds_layout(clock: Clock) -> alt.LayerChart:
+def _seeds_layout(clock: Clock) -> alt.TopLevelMixin:
     return alt.layer(
         _thin_lines(clock, BLUE, 0.3), *_band(clock, MEAN_LENGTH, alt.value(BLUE)), *_levels(), height=370
     )
@@ -88,7 +88,7 @@ def seeds(curves: Curves, names: list[int], clock: Clock) -> Chart:
 
 
 @layout
-def _run_layout(clock: Clock, height: int) -> alt.LayerChart:
+def _run_layout(clock: Clock, height: int) -> alt.TopLevelMixin:
     episodes = table("episodes").encode(x=_x(clock))
     return alt.layer(
         episodes.mark_circle(color=BLUE, size=14, opacity=0.35).encode(y=alt.Y("length:Q", title=LENGTH)),
@@ -118,7 +118,7 @@ def one_run(run: Run, clock: Clock, mark: int | None = None) -> Chart:
 
 
 @layout
-def _diagnostic_layout(clock: Clock, title: str, is_share: bool) -> alt.LayerChart:
+def _diagnostic_layout(clock: Clock, title: str, is_share: bool) -> alt.TopLevelMixin:
     scale = alt.Scale(domain=[-1, 1], clamp=True) if is_share else alt.Scale()
     return alt.layer(
         *_band(clock, title, alt.value(BLUE), scale=scale, axis=alt.Axis(tickCount=4)), height=190
@@ -134,7 +134,7 @@ def diagnostic(curves: Curves, clock: Clock, name: str, unit: str) -> Chart:
 
 
 @layout
-def _arms_layout(names: tuple[str, ...]) -> alt.LayerChart:
+def _arms_layout(names: tuple[str, ...]) -> alt.TopLevelMixin:
     return alt.layer(*_band("steps", MEAN_LENGTH, series_colour(names)), *_levels(), height=370)
 
 
@@ -147,7 +147,7 @@ def arms(curves: Mapping[str, Curves]) -> Chart:
 
 
 @layout
-def _against_correct_layout() -> alt.LayerChart:
+def _against_correct_layout() -> alt.TopLevelMixin:
     wide = table("wide").mark_area(color=BLUE, opacity=0.15).encode(x=_x("episodes"), y="low:Q", y2="high:Q")
     own = table("own").mark_line(color=ORANGE, strokeWidth=2.5).encode(x="x:Q", y="y:Q", detail="index:N")
     return alt.layer(wide, *_band("episodes", MEAN_LENGTH, alt.value(BLUE)), own, *_levels(), height=360)

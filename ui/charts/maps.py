@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
@@ -62,7 +62,7 @@ def _scale(variable: int) -> alt.Scale:
 
 
 @layout
-def _heatmap_layout(x: int, y: int, style: Style, is_clickable: bool) -> alt.LayerChart:
+def _heatmap_layout(x: int, y: int, style: Style, is_clickable: bool) -> alt.TopLevelMixin:
     colours = (
         alt.Scale(range=list(_DIVERGING), interpolate="lab")
         if style.is_diverging
@@ -142,14 +142,13 @@ def heatmap(
         },
         dtype=np.float32,
     )
-    paths = [
-        (path, outline.is_dashed)
-        for outline in outlines
-        for path in contour_generator(
-            *(np.linspace(each[0], each[-1], len(outline.values)) for each in (xs, ys)), outline.values
-        ).lines(outline.level)
-    ]
-    points = [(x, y, line, dashed) for line, (path, dashed) in enumerate(paths) for x, y in np.asarray(path)]
+
+    def contours(outline: Outline) -> list[Any]:
+        across, up = (np.linspace(each[0], each[-1], len(outline.values)) for each in (xs, ys))
+        return list(contour_generator(across, up, outline.values).lines(outline.level))
+
+    paths = [(path, outline.is_dashed) for outline in outlines for path in contours(outline)]
+    points = [(x, y, line, dashed) for line, (path, dashed) in enumerate(paths) for x, y in path]
     lines = pd.DataFrame(points, columns=["x", "y", "line", "dashed"]).reset_index(names="order")
     description = f"{style.title} over {VARIABLES[plane.x].lower()} and {VARIABLES[plane.y].lower()}"
     return Chart(
@@ -160,7 +159,7 @@ def heatmap(
 
 
 @layout
-def _slice_layout() -> alt.LayerChart:
+def _slice_layout() -> alt.TopLevelMixin:
     x = alt.X("x:Q", title=VARIABLES[ANGLE], scale=_scale(ANGLE))
     line = table("slice").mark_line(color=ORANGE, strokeWidth=2.5)
     even = table("even").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y="y:Q")

@@ -23,7 +23,7 @@ _INTERVAL = [alt.Tooltip(f"{name}:Q", format=".0f") for name in Estimate._fields
 
 
 @layout
-def _histogram_layout(colour: str) -> alt.LayerChart:
+def _histogram_layout(colour: str) -> alt.TopLevelMixin:
     bars = (
         table("bars")
         .mark_rect(color=colour)
@@ -58,7 +58,7 @@ def histogram(lengths: NDArray, mean: Estimate, actions: str) -> Chart:
 
 
 @layout
-def _seeds_layout() -> alt.LayerChart:
+def _seeds_layout() -> alt.TopLevelMixin:
     seed = alt.X("seed:O", title="Seed", axis=alt.Axis(labelAngle=0, labelOverlap=True))
     base = table("seeds").encode(
         x=seed, xOffset=alt.XOffset("name:N", sort=list(ACTIONS)), color=series_colour(ACTIONS)
@@ -81,7 +81,7 @@ def every_seed(scores: Scores) -> Chart:
 
 
 @layout
-def _robustness_layout(names: tuple[str, ...], title: str) -> alt.LayerChart:
+def _robustness_layout(names: tuple[str, ...], title: str) -> alt.TopLevelMixin:
     base = table("scores").encode(x=alt.X("x:Q", title=title), color=series_colour(names))
     usual = table("usual").encode(x="x:Q")
     return alt.layer(
@@ -110,7 +110,7 @@ def robustness(disturbance: Disturbance, results: Mapping[str, Sequence[Estimate
 
 
 @layout
-def _dots_layout(names: tuple[str, ...]) -> alt.LayerChart:
+def _dots_layout(names: tuple[str, ...]) -> alt.TopLevelMixin:
     row = alt.Y("name:N", title=None, sort=list(names), axis=alt.Axis(labelLimit=170))
     dots = (
         table("seeds")
@@ -152,7 +152,7 @@ def final_scores(comparison: Comparison) -> Chart:
 @layout
 def _sweep_layout(
     axes: tuple[tuple[str, tuple[str, ...]], ...], shows_speed: bool, is_clickable: bool
-) -> alt.LayerChart:
+) -> alt.TopLevelMixin:
     (x_title, columns), (y_title, rows) = axes
     title = "Median steps to solve" if shows_speed else "Final score (mean episode length, steps)"
     scale = alt.Scale(scheme="viridis", domain=[0, 1], reverse=False)
