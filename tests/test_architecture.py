@@ -1,0 +1,43 @@
+"""Imports run one way: pages → ui → core, and inside core only to what is listed earlier."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+CORE_ORDER = """
+    config notation questions cost parallel jit simd views streams activations linalg env nets weights adam
+    returns losses rollout history learner algorithms policy experiment training evaluation analysis files
+    reports cli __main__ __init__
+""".split()  # noqa: SIM905
+
+
+def imports(path):
+    """Each imported module's dotted name, with relative ones resolved."""
+    package = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, False) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            for alias in node.names:
+                yield ".".join(filter(None, (*base, node.module, alias.name))), node.level > 0
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "core").rglob("*.py")), ids=lambda path: path.stem)
+def test_core_imports_only_earlier_modules_and_no_interface(path):
+    own = CORE_ORDER.index(path.relative_to(ROOT).parts[1].removesuffix(".py"))
+    for name, is_relative in imports(path):
+        top, *rest = name.split(".")
+        if is_relative:
+            assert CORE_ORDER.index(rest[0]) <= own, name
+        else:
+            assert top not in ("core", "ui", "pages", "altair", "pickle"), name
+            assert top != "streamlit" or path.stem == "cli", "only `polelab app` may start Streamlit"
+
+
+def test_ui_does_not_import_pages():
+    assert not [
+        name for path in (ROOT / "ui").rglob("*.py") for name, _ in imports(path) if name.startswith("pages")
+    ]

@@ -1,0 +1,118 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import core
+from core import cli, training
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def polelab(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["polelab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_train_with_no_arguments(polelab):
+    code, out, _ = polelab("train")
+    assert code == 0
+    assert "of 16" in out and "Median steps to solve" in out
+
+
+def test_train_writes_files_that_evaluate_reads(polelab):
+    options = "--episodes 40 --hidden 8x8 --no-baseline --seeds 3 --first-seed 5 --out a.safetensors --onnx a.onnx --csv a.csv --json"
+    trained = json.loads(polelab("train", *options.split())[1])
+    expected = core.train(core.Config(episodes=40, hidden=(8, 8), baseline=False), [5, 6, 7])
+    assert pd.read_csv("a.csv")["length"].tolist() == core.curves_frame(expected)["length"].tolist()
+    assert trained["steps_to_solve"]["value"] is None
+    assert json.loads(polelab("evaluate", "a.safetensors", "--json")[1]) == trained
+    median = sorted(run["sampled"] for run in trained["runs"])[1]
+    assert json.loads(polelab("evaluate", "a.onnx", "--json")[1])["sampled"]["value"] == pytest.approx(
+        median, rel=0.03
+    )
+
+
+def test_evaluate_takes_other_peoples_files(polelab, data):
+    assert "Output read as" in polelab("evaluate", data / "sb3_ppo.onnx", "--csv", "scores.csv")[1]
+    assert len(pd.read_csv("scores.csv")) == 100
+    report = json.loads(polelab("evaluate", data / "sb3_ppo.monitor.csv", "--json")[1])
+    assert (report["column"], report["episodes"], report["flagged"]) == ("l", 323, False)
+
+
+def test_compare_and_sweep(polelab):
+    report = json.loads(
+        polelab("compare", "ppo", "learning_rate=0", "--seeds", 10, "--steps", 40_000, "--json")[1]
+    )
+    assert [pair["better"] for pair in report["pairs"]] == ["ppo", "ppo"]
+    report = json.loads(polelab("sweep", "learning_rate=0,0.003", "--episodes", 100, "--json")[1])
+    assert report["best"]["settings"] == {"learning_rate": 0.003}
+
+
+def test_a_file_is_never_replaced_unasked(polelab):
+    Path("mine.csv").write_text("precious")
+    code, _, error = polelab("train", "--csv", "mine.csv")
+    assert (code, Path("mine.csv").read_text()) == (1, "precious")
+    assert "--force" in error
+    assert polelab("train", "--episodes", 1, "--csv", "mine.csv", "--force")[0] == 0
+    assert Path("mine.csv").read_text().startswith("seed,")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train --gamma nan", "gamma"),
+        ("train --preset best", "best"),
+        ("train --epochs 3", "--epochs has no effect"),
+        ("train --seeds 0", "seeds"),
+        ("train --out nowhere/a", "Cannot write"),
+        ("train --out a --csv a", "of its own"),
+        ("evaluate absent.onnx", "No such file"),
+        ("compare ppo", "two to six"),
+        ("compare ppo steps=5", "--steps"),
+        ("compare --question why", "baseline"),
+        ("sweep gamma", "name=low:high:points"),
+    ],
+)
+def test_errors_exit_non_zero_and_name_the_cause(arguments, cause, polelab):
+    code, out, error = polelab(*arguments.split())
+    assert (code, out) == (1, "")
+    assert cause in error
+
+
+def test_ctrl_c_saves_what_was_learned(polelab, monkeypatch):
+    train_seed = training.train_seed
+
+    def interrupted(config, seed):
+        signal.raise_signal(signal.SIGINT)
+        return train_seed(config, seed)
+
+    monkeypatch.setattr(training, "train_seed", interrupted)
+    code, out, error = polelab("train", "--episodes", 500_000, "--seeds", 1, "--out", "a.safetensors")
+    assert (code, error) == (130, "")
+    assert "partial" in out
+    assert core.load("a.safetensors").partial
+
+
+def test_help_does_not_load_numba():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "core", "train", "--help"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "gamma" in result.stdout
+    assert "numba" not in result.stderr and "pydantic" in result.stderr
