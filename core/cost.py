@@ -19,13 +19,13 @@ MAX_CHECKPOINTS = 24
 
 def weight_count(config: Config) -> int:
     """Roughly the weights in one of the two networks."""
-    return sum((inputs + 1) * max(units, 32) for inputs, units in pairwise((4, *config.hidden)))
+    return sum((inputs + 1) * max(units, 64) for inputs, units in pairwise((4, *config.hidden)))
 
 
 def pass_seconds(config: Config) -> float:
     """One state through one network, in a batch."""
-    per_unit = 0.2e-9 if config.activation == "tanh" else 0.06e-9
-    return 3e-9 + 0.013e-9 * weight_count(config) + per_unit * sum(config.hidden)
+    per_unit = 0.06e-9 if config.activation == "tanh" else 0.02e-9
+    return 2e-9 + 0.009e-9 * weight_count(config) + per_unit * sum(config.hidden)
 
 
 def step_seconds(config: Config) -> float:
@@ -33,9 +33,9 @@ def step_seconds(config: Config) -> float:
     epochs, parts = (config.epochs, config.minibatches) if config.algorithm == "ppo" else (1, 1)
     batch = config.batch_size / 2 if config.algorithm == "reinforce" else config.batch_size
     gradients = epochs * (1 + config.critic_steps)
-    acting = 40e-9 + pass_seconds(config) * (3 if config.carts < 4 else 1)
-    adam = (100e-9 + 0.8e-9 * weight_count(config)) * min(parts / batch, 1)
-    return acting + pass_seconds(config) + gradients * (2.7 * pass_seconds(config) + adam)
+    acting = 25e-9 + pass_seconds(config) * (3 if config.carts < 4 else 1)
+    adam = (100e-9 + 0.6e-9 * weight_count(config)) * min(parts / batch, 1)
+    return acting + pass_seconds(config) + gradients * (3 * pass_seconds(config) + adam)
 
 
 def run_seconds(config: Config) -> float:

@@ -42,3 +42,14 @@ def dot(a: Floats, i: int, b: Floats, k: int) -> float:
     for j in range(0, a.shape[1], LANES):
         products += load(a, i, j) * load(b, k, j)
     return total(products)
+
+
+@inlined
+def copy_transposed(a: Floats, out: Floats) -> None:
+    """`out = a.T`, eight rows at a time: walking down whole columns would thrash the cache."""
+    for first in range(0, a.shape[0], 8):
+        rows = a[first:]
+        for j in range(a.shape[1]):
+            target = out[j, first:]
+            for i in range(8):
+                target[i] = rows[i, j]

@@ -11,7 +11,7 @@ import numpy as np
 from .activations import LINEAR, activate_backward
 from .env import State
 from .jit import inlined, kernel
-from .linalg import dot, multiply_add
+from .linalg import copy_transposed, dot, multiply_add
 from .simd import LANES, Floats, load, store
 from .views import matrix, repeated, transposed
 
@@ -86,10 +86,7 @@ def start_gradient(net: Net) -> None:
     for index in range(1, len(net.layers) - 1):
         layer = net.layers[index]
         weights = matrix(net.params, layer.weights, layer.inputs, layer.units)
-        flipped = matrix(net.flipped, layer.weights, layer.units, layer.inputs)
-        for i in range(layer.inputs):
-            for j in range(layer.units):
-                flipped[j, i] = weights[i, j]
+        copy_transposed(weights, matrix(net.flipped, layer.weights, layer.units, layer.inputs))
 
 
 @kernel
