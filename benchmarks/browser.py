@@ -13,7 +13,6 @@ from tests.serving import browser, click_chart, nudge, server, settle, visit
 from .timing import header, row
 
 WINDOW = {"width": 1400, "height": 1000}
-# A fingerprint of the first chart's pixels, and when it changed.
 _PICTURE = "() => document.querySelector('[data-testid=stVegaLiteChart] canvas')?.toDataURL()"
 
 
@@ -62,20 +61,21 @@ def interactions(page: Page, address: str) -> None:
     back = partial(nudge, page, "Checkpoint", "ArrowLeft")
     report("Checkpoint change", [until_redrawn(page, back) for _ in range(5)])
 
-    def click(across: float) -> float:
-        before, start = page.locator(".step").all_inner_texts(), time.perf_counter()
-        click_chart(page, across, 0.25 if before and "500" in before[0] else 0.52)
-        while [text.split(" of ")[-1][:3] for text in page.locator(".step").all_inner_texts()] in (
-            [],
-            [""],
-            [t.split(" of ")[-1][:3] for t in before],
-        ):
+    def replay_length() -> str:
+        return "".join(page.locator(".step").all_inner_texts()).partition(" of ")[2].partition(":")[0]
+
+    def click(across: float, down: float) -> float:
+        before, start = replay_length(), time.perf_counter()
+        click_chart(page, across, down)
+        while replay_length() in ("", before):
+            assert time.perf_counter() < start + 30, "no new replay appeared"
             page.wait_for_timeout(10)
         elapsed = time.perf_counter() - start
         settle(page)
         return elapsed
 
-    report("Cell click to replay", [click(across) for across in (0.55, 0.9, 0.56, 0.85, 0.54)])
+    cells = (0.55, 0.52), (0.9, 0.25), (0.58, 0.52), (0.85, 0.25), (0.52, 0.52)  # long and short by turns
+    report("Cell click to replay", [click(*cell) for cell in cells])
     page.get_by_role("tab", name="Survival").click()
     settle(page)
     report("Survival map", [until_redrawn(page, back) for _ in range(5)])
@@ -83,11 +83,9 @@ def interactions(page: Page, address: str) -> None:
     report("Gradient study", [until_redrawn(page, partial(nudge, page, "Checkpoint")) for _ in range(5)])
 
     visit(page, f"{address}/compare?question=scaling&first_seed=5000")
-    row(
-        "Compare, 2 × 30 seeds, with page load",
-        f"{until_text(page, 'Settings that differ', partial(page.goto, f'{address}/compare?first_seed=5000')):.1f} s",
-    )
-    grid = f"{address}/sweep?axis=learning_rate=0.0003:0.1:6&axis=gamma=0.8:0.999:6&sweep_seeds=8&first_seed=5000"
+    load = partial(page.goto, f"{address}/compare?first_seed=5000")
+    row("Compare, 2 × 30 seeds, with page load", f"{until_text(page, 'Settings that differ', load):.1f} s")
+    grid = f"{address}/sweep?axis=learning_rate=0.0003:0.1:6&axis=gamma=0.8:0.999:6&sweep_seeds=8"
 
     def sweep() -> None:
         page.goto(grid)

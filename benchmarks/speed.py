@@ -72,7 +72,8 @@ def headline() -> None:
     ):
         row(
             f"Ten times the {name}",
-            f"{training_rate(*job) / rate:.0%} of the steps/s, {peak_megabytes(*job) / memory:.1f}× the memory",
+            f"{training_rate(*job) / rate:.0%} of the steps/s, {peak_megabytes(*job) / memory:.1f}× the "
+            "memory",
         )
 
 
@@ -89,9 +90,8 @@ def shapes() -> None:
             config = core.PRESETS[preset].replace(steps=50_000, **changes)
             core.train(config.replace(steps=10), [0])
             rate = training_rate(config, seeds)
-            cells.append(
-                f"{rate / 1e6:.2f} ({cost.wall_seconds(config, len(seeds)) * rate / (50_000 * len(seeds)):.1f})"
-            )
+            real = 50_000 * len(seeds) / rate
+            cells.append(f"{rate / 1e6:.2f} ({cost.wall_seconds(config, len(seeds)) / real:.1f})")
         row(name, *cells)
     print("Millions of steps/s, and in brackets the estimated time over the real one.")
 

@@ -92,6 +92,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     return f"{name} cannot be {error['input']!r:.60}: {reason}."
 
 
+_OR_OFF = BeforeValidator(_off_is_none)
+_Widths = tuple[Annotated[int, Field(ge=1, le=512)], ...]
 _RATES = (0.0, *_decades(1e-5, 10.0))
 
 
@@ -119,7 +121,7 @@ class Config(Table):
         "How many episodes each seed trains for. More gives slow seeds time to learn, and good "
         "ones time to collapse.", _decades(1, 1_000_000, (1, 2, 3, 4, 6, 8)), log=True,
     )] = 600  # fmt: skip
-    steps: Annotated[Annotated[int, Field(ge=1, le=MAX_STEP_BUDGET)] | None, BeforeValidator(_off_is_none), Setting(
+    steps: Annotated[Annotated[int, Field(ge=1, le=MAX_STEP_BUDGET)] | None, _OR_OFF, Setting(
         "Step budget", "Main",
         "Train for this many environment steps instead of a number of episodes. Good episodes are "
         "longer, so steps are the fair way to compare.", (None, *_decades(1000, 100_000_000)), log=True,
@@ -158,7 +160,7 @@ class Config(Table):
         "A reward for staying undecided. A little keeps the policy exploring; a lot keeps it random.",
         (0.0, *_decades(1e-3, 10.0, (1, 3))), log=True,
     )] = 0.0  # fmt: skip
-    max_grad_norm: Annotated[Annotated[float, Field(gt=0, le=1000)] | None, BeforeValidator(_off_is_none), Setting(
+    max_grad_norm: Annotated[Annotated[float, Field(gt=0, le=1000)] | None, _OR_OFF, Setting(
         "Gradient clipping", "Updates",
         "Shrink a network's gradient to at most this length, so that one wild batch cannot "
         "dominate Adam's averages.", (None, *_decades(0.01, 1000.0, (1, 5))), log=True,
@@ -195,7 +197,7 @@ class Config(Table):
         algorithms=_PPO,
     )] = False  # fmt: skip
 
-    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1, max_length=3), BeforeValidator(_widths), Setting(
+    hidden: Annotated[_Widths, Field(min_length=1, max_length=3), BeforeValidator(_widths), Setting(
         "Hidden layers", "Networks",
         "One to three widths from 1 to 512, such as 64 or 64x64, for the policy and the critic "
         "alike. Larger networks move further at the same learning rate, and take longer.",

@@ -71,7 +71,10 @@ def of_experiment(experiment: Experiment, scores: Scores) -> Report:
 def of_policy(policy: "OnnxPolicy", episodes: int, watch: Watcher) -> Report:
     """Sampled play is left out until it is known how to read the output."""
     modes = ["sampled", "greedy"] if policy.reading else ["greedy"]
-    unsettled = f"unsettled, so only greedy play is scored; pass --output with one of {', '.join(policy.possible_readings)}"
+    unsettled = (
+        "unsettled, so only greedy play is scored; pass --output with one of "
+        f"{', '.join(policy.possible_readings)}"
+    )
     rows = [["Output read as", policy.reading or unsettled], *(["Warning", each] for each in policy.warnings)]
     data: dict[str, Any] = {"output": policy.reading, "warnings": policy.warnings}
     for mode, result in zip(

@@ -10,19 +10,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from .jit import intrinsic
+from .jit import intrinsic, numba_config
 
 Floats = NDArray[np.float32]
 Strip = Any
 
 # As wide as it can be while the running sums of four rows still fit in the registers.
-LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+LANES = 64 if "+avx512f" in (numba_config.CPU_FEATURES or get_host_cpu_features()) else 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

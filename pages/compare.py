@@ -43,7 +43,9 @@ def contrast_cells(contrast: Contrast) -> list[str]:
 
 
 text.heading(
-    "Is one really better?", "Each configuration gets the same number of steps, and many seeds of its own."
+    "Is one really better?",
+    "Each configuration gets the same number of steps, and many seeds of its own. Pick a question, or pin "
+    "your own from the sidebar.",
 )
 titles = {name: question.text for name, question in QUESTIONS.items()} | {
     OWN_QUESTION: "Your pinned settings"

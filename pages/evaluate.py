@@ -42,8 +42,9 @@ def every_seed() -> None:
         return
     base.show(charts.every_seed(scores))
     st.caption(
-        f"Each seed's last policy, with 95% intervals over episodes. With sampled actions, the mean over seeds is "
-        f"{statistics.mean(scores.means).text()}, and {(scores.means >= SOLVED).sum()} of {len(scores.seeds)} score {SOLVED} or more."
+        "Each seed's last policy, with 95% intervals over episodes. With sampled actions, the mean over "
+        f"seeds is {statistics.mean(scores.means).text()}, and {(scores.means >= SOLVED).sum()} of "
+        f"{len(scores.seeds)} score {SOLVED} or more."
     )
 
 
@@ -66,14 +67,15 @@ def robustness_view() -> None:
     ):
         base.show(charts.robustness(DISTURBANCES[name], {"This policy": ours, "LQR": theirs}))
         st.caption(
-            "Neither is retrained or redesigned for the change. LQR is a classical controller worked out from the usual physics. "
-            f"Bands are 95% intervals over {EVALUATION_EPISODES} episodes."
+            "Neither is retrained or redesigned for the change. LQR is a classical controller worked out "
+            f"from the usual physics. Bands are 95% intervals over {EVALUATION_EPISODES} episodes."
         )
 
 
 text.heading(
     "How good is it?",
-    f"The last policy plays {EVALUATION_EPISODES} episodes that it has never seen. An episode is cut off at 500 steps.",
+    f"The last policy plays {EVALUATION_EPISODES} episodes that it has never seen. An episode is cut off at "
+    "500 steps.",
 )
 policy, run, experiment, scores = subject.choose()
 if experiment and scores:
@@ -92,7 +94,8 @@ for column, (actions, episodes) in zip(st.columns(2), results.items(), strict=Tr
             f"{name}: {(episodes.endings == ending).sum()}" for ending, name in ENDINGS.items()
         )
         st.caption(
-            f"95% interval: {mean.parts()[1]} · Shortest: {episodes.lengths.min()} · Longest: {episodes.lengths.max()}  \n{endings}"
+            f"95% interval: {mean.parts()[1]} · Shortest: {episodes.lengths.min()} · Longest: "
+            f"{episodes.lengths.max()}  \n{endings}"
         )
 
 text.views("evaluate-view", {"Replay": replays, "Every seed": every_seed, "Robustness": robustness_view})

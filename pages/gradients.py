@@ -5,6 +5,7 @@ import streamlit as st
 
 from core.analysis import gradients
 from core.analysis.maps import Plane
+from core.analysis.one_update import one_update
 from core.config import SETTINGS
 from ui import exports, shell, subject, text, waiting
 from ui.charts import base
@@ -53,31 +54,36 @@ def estimators() -> None:
         return
     if study.is_vague:
         st.warning(
-            f"The reference is too noisy to judge by: its direction is uncertain by {study.reference_error:.0f}°, and {study.failures:,} of its "
-            f"{gradients.REFERENCE_EPISODES:,} episodes failed. A policy that never fails has almost no gradient to find. Try an earlier checkpoint.",
+            "The reference is too noisy to judge by: its direction is uncertain by "
+            f"{study.reference_error:.0f}°, and {study.failures:,} of its {gradients.REFERENCE_EPISODES:,} "
+            "episodes failed. A policy that never fails has almost no gradient to find. Try an earlier "
+            "checkpoint.",
             icon=":material/warning:",
         )
     findings = [each for each in study.findings if each.episodes == episodes]
     for row in (findings[:3], findings[3:]):
         for column, finding in zip(st.columns(3), row, strict=True):
+            bias = f", biased by {finding.bias:.0f}°" if study.shows_bias(finding) else ""
             with column:
                 st.markdown(
-                    f"**{finding.estimator}** · noise {finding.noise:.1f}×", help=MEANINGS[finding.estimator]
+                    f"**{finding.estimator}**  \nnoise {finding.noise.value:.1f}×{bias}",
+                    help=MEANINGS[finding.estimator],
                 )
                 base.show(charts.cloud(finding))
     st.caption(
-        "Each dot is one gradient estimate, measured in lengths of that estimator's mean. A perfect one would sit at (1, 0), and those left of the "
-        "vertical line make the policy worse. Dots beyond the frame are drawn on its edge."
+        "Each dot is one gradient estimate, measured in lengths of that estimator's mean. A perfect one "
+        "would sit at (1, 0), and those left of the vertical line make the policy worse. Dots beyond the "
+        "frame are drawn on its edge."
     )
 
     st.subheader("Noise and bias", anchor=False)
     rows = [
         [
-            f"{each.noise:.1f}×",
+            each.noise.text(".1f"),
             each.agreement.text(".2f"),
             f"{each.bias:.0f}°",
             f"up to {each.chance:.0f}°",
-            "biased" if each.is_biased and not study.is_vague else "cannot tell",
+            "biased" if study.shows_bias(each) else "cannot tell",
         ]
         for each in findings
     ]
@@ -90,19 +96,20 @@ def estimators() -> None:
         border="horizontal",
     )
     st.caption(
-        "Noise is how far an estimate typically lies from the mean, in lengths of the mean. The reference is the mean of "
-        f"{gradients.REFERENCE_EPISODES:,} other episodes with a baseline; its direction is good to about {study.reference_error:.0f}°. "
-        "The first three estimators have no bias in theory; the last three accept some for less noise."
+        "Noise is how far an estimate typically lies from the mean, in lengths of the mean. The reference "
+        f"is the mean of {gradients.REFERENCE_EPISODES:,} other episodes with a baseline; its direction is "
+        f"good to about {study.reference_error:.0f}°. The first three estimators have no bias in theory; "
+        "the last three trade some for less noise, and GAE and TD(0) are only as right as the critic."
     )
 
     st.subheader("More episodes, less noise", anchor=False)
     chart = charts.tightening(study.findings)
     base.show(chart)
-    st.caption("Four times the episodes halves the noise. A better estimator does the same for free.")
+    st.caption("Four times the episodes halves the noise. They do nothing for bias.")
     exports.picture("noise", chart)
 
 
-def one_update() -> None:
+def step_by_step() -> None:
     episode = st.number_input(
         "Episode",
         1,
@@ -114,7 +121,7 @@ def one_update() -> None:
         help="Each number is another episode from the same checkpoint.",
     )
     update = waiting.obtain(
-        gradients.one_update,
+        one_update,
         checkpoint,
         config,
         episode,
@@ -133,9 +140,10 @@ def one_update() -> None:
     with right:
         base.show(heatmap(plane, change, signed("Change in P(push right)", change), [Outline(before)]))
     st.caption(
-        f"The episode lasted {len(update.rewards)} steps ({update.ending.lower()}). Actions with a positive advantage become more likely, and the "
-        "map shows the result: orange states now push right more often. The run's own algorithm takes the whole episode as one batch. "
-        "Adam starts afresh here, so the step is larger than most in training."
+        f"The episode lasted {len(update.rewards)} steps ({update.ending.lower()}). Actions with a positive "
+        "advantage become more likely, and the map shows the result: orange states now push right more "
+        "often. The run's own algorithm takes the whole episode as one batch. Adam starts afresh here, so "
+        "the step is larger than most in training."
     )
     with st.expander("Every step as numbers"):
         st.dataframe(charts.steps_frame(update), hide_index=True)
@@ -143,7 +151,8 @@ def one_update() -> None:
 
 text.heading(
     "Why does a baseline help?",
-    "Freeze the policy, and estimate its gradient again and again. The estimates that scatter least learn fastest.",
+    "Freeze the policy, and estimate its gradient again and again. A good estimator scatters little, and "
+    "points the right way.",
 )
 experiment, scores = subject.trained()
 run, config = subject.chosen_run(experiment, scores), experiment.config
@@ -152,4 +161,4 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     checkpoint = subject.checkpoint_slider(run, "gradients", gradients.half_trained(run))
 update_bytes = 10**5 + checkpoint.policy.weights.nbytes
 
-text.views("gradients-view", {"Many estimates": estimators, "One update, step by step": one_update})
+text.views("gradients-view", {"Many estimates": estimators, "One update, step by step": step_by_step})

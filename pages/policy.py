@@ -28,7 +28,7 @@ VALUE = "Critic's value (discounted steps)"
 
 def replay_from(cell: int | None, plane: maps.Plane) -> None:
     if cell is not None:
-        replay.show(simulate(policy, plane.states[cell], record=True), 0)
+        replay.show(simulate(policy, plane.states[cell], record=True), 0, scroll_to=True)
 
 
 def policy_and_value() -> None:
@@ -54,7 +54,8 @@ def policy_and_value() -> None:
             base.show(heatmap(plane, values, spanning(VALUE, values), outlines, visited=visited))
         else:
             st.info(
-                "A value map needs a critic, and checkpoints need a training run. An uploaded policy has neither."
+                "A value map needs a critic, and checkpoints need a training run. An uploaded policy has "
+                "neither."
             )
     st.caption(
         "Orange pushes right and blue pushes left; the solid line is where the choice flips. "
@@ -97,9 +98,9 @@ def survival() -> None:
     with right:
         base.show(heatmap(plane, theirs, SURVIVAL._replace(title="LQR: steps survived"), hopeless))
     st.caption(
-        f"The mean length of episodes that start in each cell (up to {maps.SURVIVAL_REPEATS} a cell). Beyond the lines even a "
-        "constant full push cannot save the pole, so dark cells between them are where there is room to do better. "
-        "Click a cell of the first map to replay it."
+        f"The mean length of episodes that start in each cell (up to {maps.SURVIVAL_REPEATS} a cell). "
+        "Beyond the lines even a constant full push cannot save the pole, so dark cells between them are "
+        "where there is room to do better. Click a cell of the first map to replay it."
     )
     replay_from(cell, plane)
 
@@ -128,9 +129,10 @@ def critic_against_truth() -> None:
         else "worth nothing more, as in training"
     )
     st.caption(
-        f"Both are the return with γ = {config.gamma:g}, and an episode that is cut off is {cut_off}. Each cell is the mean of "
-        f"{maps.VALUE_REPEATS} episodes, with a standard error of {measured.standard_error.mean():.1f} on average. "
-        "The critic is usually right only where the policy goes."
+        f"Both are the return with γ = {config.gamma:g}, and an episode that is cut off is {cut_off}. Each "
+        f"cell is the mean of {maps.VALUE_REPEATS} episodes, with a standard error of "
+        f"{measured.standard_error.mean():.1f} on average. The critic is usually right only where the "
+        "policy goes."
     )
 
 
@@ -145,8 +147,9 @@ def disagreement() -> None:
         with left:
             base.show(heatmap(plane, spread, DISAGREEMENT, [Outline(probabilities)]))
         right.caption(
-            f"Dark cells are where all {len(experiment.runs)} seeds push the same way at about this stage of training. In bright "
-            "cells the push depends on the seed, so do not read meaning into one seed's map there. The line is this seed's boundary."
+            f"Dark cells are where all {len(experiment.runs)} seeds push the same way at about this stage "
+            "of training. In bright cells the push depends on the seed, so do not read meaning into one "
+            "seed's map there. The line is this seed's boundary."
         )
 
 

@@ -95,7 +95,8 @@ with columns[2]:
         )
 if diverged := [run.seed for run in experiment.runs if run.diverged]:
     st.warning(
-        f"{len(diverged)} of {len(runs)} seeds diverged: a gradient overflowed, so they stopped there. They stay in every figure."
+        f"{len(diverged)} of {len(runs)} seeds diverged: a gradient overflowed, so they stopped there. They "
+        "stay in every figure."
     )
 
 st.subheader("Inside the updates", anchor=False)
@@ -109,7 +110,8 @@ for row in range(0, len(names), across := len(names) // 2 if len(names) == 6 els
             base.show(learning.diagnostic(diagnostic_curves(shown, name, clock), clock, name, unit))
 
 st.caption(
-    "Medians over the seeds, with the middle half. Once every episode is perfect the returns hardly vary, so explained variance has nothing to explain and sinks."
+    "Medians over the seeds, with the middle half. Once every episode is perfect the returns hardly vary, "
+    "so explained variance has nothing to explain and sinks."
 )
 
 explain.algorithm(experiment.config)

@@ -110,8 +110,9 @@ def judge(curves: list[NDArray]) -> None:
     chart = learning.against_correct(own, correct)
     base.show(chart)
     st.caption(
-        f"Orange is yours. Blue is {len(correct)} correct runs with the sidebar's settings: their median, the middle half and the middle 90%. "
-        "Set the sidebar to match your code. Slower means a lower mean length over the same episodes."
+        f"Orange is yours. Blue is {len(correct)} correct runs with the sidebar's settings: their median, "
+        "the middle half and the middle 90%. Set the sidebar to match your code. Slower means a lower mean "
+        "length over the same episodes."
     )
     (st.warning if judgement.flagged else st.info)(judgement.verdict, icon=":material/troubleshoot:")
     for column, level in zip(st.columns(2), (GOAL, SOLVED), strict=True):
@@ -151,7 +152,7 @@ def curves_view() -> None:
 def take_example_policy() -> None:
     from core.files.onnx_export import policy_to_onnx
 
-    [run] = core.train(core.PRESETS["textbook"].replace(episodes=120), EXAMPLE_SEEDS).runs
+    [run] = core.train(core.PRESETS["textbook"], EXAMPLE_SEEDS).runs
     take_policy("example.onnx", policy_to_onnx(run.policy))
 
 
@@ -203,6 +204,7 @@ def policy_view() -> None:
 
 text.heading(
     "Is my code wrong, or just unlucky?",
-    "Bring the log or the policy from your own CartPole agent, and hold it against code that is known to work.",
+    "Bring the log or the policy from your own CartPole agent, and hold it against code that is known to "
+    "work.",
 )
 text.views("agent-view", {"Your learning curve": curves_view, "Your policy": policy_view})

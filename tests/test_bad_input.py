@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import core
 from core import cost
-from core.analysis import gradients
 from core.analysis.curves import diagnostic_curves, learning_curves
+from core.analysis.one_update import one_update
 from core.config import FIELDS, SETTINGS
 from core.files.experiments import to_bytes
 from core.files.onnx_export import policy_to_onnx
@@ -51,7 +51,7 @@ def test_any_settings_give_finite_results_or_a_reported_divergence(config, seed)
     right = run.policy.prob_right(np.random.default_rng(0).uniform(-3, 3, (67, 4)))
     assert ((right >= 0) & (right <= 1)).all()
     assert 1 <= core.evaluate(run.policy, 3, record=True, noise=0.1).mean <= 500
-    assert np.isfinite(gradients.one_update(run.checkpoints[-1], config, 1).policy.weights).all()
+    assert np.isfinite(one_update(run.checkpoints[-1], config, 1).policy.weights).all()
     for clock in ("episodes", "steps"):
         assert learning_curves(experiment, clock).band.shape[0] == 3
         assert diagnostic_curves(experiment, "explained_variance", clock).band.shape[0] == 3

@@ -33,7 +33,10 @@ def test_train_with_no_arguments(polelab):
 
 
 def test_train_writes_files_that_evaluate_reads(polelab):
-    options = "--episodes 40 --hidden 8x8 --no-baseline --seeds 3 --first-seed 5 --out a.safetensors --onnx a.onnx --csv a.csv --json"
+    options = (
+        "--episodes 40 --hidden 8x8 --no-baseline --seeds 3 --first-seed 5 --out a.safetensors --onnx "
+        "a.onnx --csv a.csv --json"
+    )
     trained = json.loads(polelab("train", *options.split())[1])
     expected = core.train(core.Config(episodes=40, hidden=(8, 8), baseline=False), [5, 6, 7])
     assert pd.read_csv("a.csv")["length"].tolist() == core.curves_frame(expected)["length"].tolist()

@@ -6,6 +6,7 @@ import pytest
 import core
 from core.analysis import gradients, maps
 from core.analysis.lqr import LinearPolicy
+from core.analysis.one_update import one_update
 from core.analysis.scores import DISTURBANCES, Scores, robustness
 from core.env import FAILURES
 from core.evaluation import simulate
@@ -89,11 +90,11 @@ def test_the_default_seed_is_the_median_one():
 @pytest.mark.parametrize("index", range(3))
 def test_a_baseline_keeps_the_mean_gradient_and_lowers_its_variance(index, experiment):
     run = experiment.runs[index]
-    learner = gradients._frozen(run.checkpoints[gradients.half_trained(run)], experiment.config, 1, 0)
-    batches = (gradients._play(learner, 1) for _ in range(3000))
+    learner = gradients.frozen_learner(run.checkpoints[gradients.half_trained(run)], experiment.config, 1, 0)
+    batches = (gradients.play(learner, 1) for _ in range(3000))
     plain, based = np.array(
         [
-            [gradients._estimate(learner, b, name, 1) for name in (gradients.TO_GO, gradients.BASELINE)]
+            [gradients.draw_estimate(learner, b, name, 1) for name in (gradients.TO_GO, gradients.BASELINE)]
             for b in batches
         ]
     ).transpose(1, 0, 2)
@@ -106,7 +107,7 @@ def test_a_baseline_keeps_the_mean_gradient_and_lowers_its_variance(index, exper
 def test_the_study_ranks_noise_and_tightens_with_more_episodes(experiment):
     run = experiment.runs[0]
     study = gradients.study(run.checkpoints[gradients.half_trained(run)], experiment.config, 0.9)
-    noise = {(each.estimator, each.episodes): each.noise for each in study.findings}
+    noise = {(each.estimator, each.episodes): each.noise.value for each in study.findings}
     assert not study.is_vague
     assert (
         noise[gradients.WHOLE, 1]
@@ -124,7 +125,7 @@ def test_a_policy_that_never_fails_has_no_reference():
 
 def test_one_update_shows_the_numbers_that_were_used(experiment):
     checkpoint = experiment.runs[0].checkpoints[2]
-    update = gradients.one_update(checkpoint, core.Config(standardise=False), 1)
+    update = one_update(checkpoint, core.Config(standardise=False), 1)
     length = len(update.rewards)
     assert update.rewards.tolist() == [1] * (length - 1) + [0]
     assert update.returns[0] == pytest.approx((1 - 0.99 ** (length - 1)) / 0.01)

@@ -97,11 +97,15 @@ def with_side_file(in_constant):
 
 
 LOOP = """n = Constant<value = int64 {9}>()
-    y = Loop(n, , z) <body = b (int64 i, bool c, float[N, 2] s) => (bool d, float[N, 2] t) { d = Identity(c) t = Identity(s) }>"""
+    y = Loop(n, , z) <body = b (int64 i, bool c, float[N, 2] s) => (bool d, float[N, 2] t)
+    { d = Identity(c) t = Identity(s) }>"""
 HUGE = (
     "s = Constant<value = int64[2] {100000, 100000}>() h = ConstantOfShape(s) m = ReduceMax(h) y = Add(z, m)"
 )
-SIZED_BY_DATA = "i = Cast<to = 7>(z) s = ReduceMax<axes = [0], keepdims = 0>(i) h = ConstantOfShape(s) m = ReduceMax(h) y = Add(z, m)"
+SIZED_BY_DATA = (
+    "i = Cast<to = 7>(z) s = ReduceMax<axes = [0], keepdims = 0>(i) h = ConstantOfShape(s) m = "
+    "ReduceMax(h) y = Add(z, m)"
+)
 RECURSIVE = '<domain: "own", opset_import: ["own" : 1]> f (a) => (b) { b = own.f(a) }'
 
 

@@ -26,7 +26,8 @@ _ACCOUNTS = {
         (
             _ADVANTAGE,
             r"\rho_t = \frac{\pi(a_t \mid s_t)}{\pi_{\text{old}}(a_t \mid s_t)}, \qquad "
-            r"J = \operatorname{mean}_t \; \min\big(\rho_t A_t,\ \operatorname{clip}(\rho_t, 1 \pm \varepsilon) A_t\big)",
+            r"J = \operatorname{mean}_t \; \min\big(\rho_t A_t,\ "
+            r"\operatorname{clip}(\rho_t, 1 \pm \varepsilon) A_t\big)",
         ),
     ),
 }

@@ -104,7 +104,8 @@ class Board:
         )
         if free < 0:
             raise ValueError(
-                "The server's memory is taken by other work. Try fewer seeds or smaller networks, or try again later."
+                "The server's memory is taken by other work. Try fewer seeds or smaller networks, or try "
+                "again later."
             )
         for job in spare:
             if cached <= min(CACHE_BYTES, free):

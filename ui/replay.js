@@ -53,6 +53,7 @@ export default function ({ data: episode, parentElement }) {
   let player = players.get(parentElement);
   cancelAnimationFrame(player?.frame);
   if (player?.identity !== identity) {
+    if (!player && episode.scrollTo) find(".replay").scrollIntoView({ block: "nearest", behavior: "smooth" });
     player = { identity, time: 0, playing: !matchMedia("(prefers-reduced-motion: reduce)").matches };
     players.set(parentElement, player);
   }

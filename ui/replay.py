@@ -10,7 +10,7 @@ from core.evaluation import Episodes
 _SOURCES = {kind: Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "js")}
 
 
-def show(episodes: Episodes, index: int) -> None:
+def show(episodes: Episodes, index: int, *, scroll_to: bool = False) -> None:
     trail, last = episodes.trail(index), episodes.final_states[index]
     # Registered here, not on import, because each Streamlit runtime has a registry of its own.
     player = st.components.v2.component("replay", html=_SOURCES["html"], js=_SOURCES["js"])
@@ -25,5 +25,6 @@ def show(episodes: Episodes, index: int) -> None:
             "trackLimit": env.TRACK_LIMIT,
             "angleLimit": env.ANGLE_LIMIT,
             "timeStep": env.TIME_STEP,
+            "scrollTo": scroll_to,
         },
     )

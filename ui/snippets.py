@@ -20,6 +20,7 @@ POLICIES = {
         "    def forward(self, states):\n"
         "        hidden = self.policy.mlp_extractor.forward_actor(states)\n"
         "        return self.policy.action_net(hidden).softmax(dim=-1)\n\n\n"
-        'torch.onnx.export(Probabilities(model.policy).eval(), torch.zeros(1, 4), "policy.onnx", external_data=False)'
+        "policy = Probabilities(model.policy)\n"
+        'torch.onnx.export(policy.eval(), torch.zeros(1, 4), "policy.onnx", external_data=False)'
     ),
 }

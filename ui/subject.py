@@ -21,7 +21,8 @@ def experiment(preview: Callable[[Experiment], None] | None = None) -> Experimen
     if lab.opened and (lab.opened[0].config, lab.opened[1]) == (lab.config, lab.seeds):
         opened = lab.opened[0]
         st.info(
-            f"Opened from a file{': a partial result' if opened.partial else ''}. Change a setting to train afresh.",
+            f"Opened from a file{': a partial result' if opened.partial else ''}. Change a setting to train "
+            "afresh.",
             icon=":material/draft:",
         )
         return opened
@@ -83,7 +84,10 @@ def seed_box(experiment: Experiment, scores: Scores) -> None:
         key="seed",
         persist_state="session",
         width=170,
-        help=f"The median seed, here {scores.median_seed}, is the one in the middle by final score: typical, not the best.",
+        help=(
+            f"The median seed, here {scores.median_seed}, is the one in the middle by final score: typical, "
+            "not the best."
+        ),
     )
 
 

@@ -91,7 +91,10 @@ class Comparison:
         """One plain sentence."""
         speed, score = self._claim("speed"), self._claim("score")
         if not speed and not score:
-            return f"With {len(self.arms[0].trials)} seeds each, we cannot tell these apart on final score or on steps to solve."
+            return (
+                f"With {len(self.arms[0].trials)} seeds each, we cannot tell these apart on final score or "
+                "on steps to solve."
+            )
         if speed and speed == score:
             return f"{speed[0]} solves sooner and ends with a higher score than {speed[1]}."
         first = f"{speed[0]} solves sooner than {speed[1]}" if speed else "We cannot tell which solves sooner"

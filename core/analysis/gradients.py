@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import cost, env
-from ..algorithms import ALGORITHMS
 from ..config import WINDOW, Config
 from ..experiment import Checkpoint, Run, running_mean
 from ..learner import Learner, new_learner
 from ..losses import NO_CLIP, policy_gradient
 from ..nets import Records
 from ..parallel import Watcher, spread
-from ..policy import NetPolicy, Numbers
+from ..policy import Numbers
 from ..returns import drop_baseline, estimate_advantages, estimate_values, standardise
 from ..rollout import collect
 from . import statistics
@@ -27,15 +26,17 @@ from .statistics import Estimate
 
 ESTIMATORS = ("Whole-episode return", "Reward-to-go", "With a baseline", "Standardised", "GAE(λ)", "TD(0)")
 WHOLE, TO_GO, BASELINE, STANDARDISED, GAE, TD = ESTIMATORS
+UNBIASED = WHOLE, TO_GO, BASELINE
 BATCH_EPISODES = (1, 4, 16)
 EPISODES = 1536  # for each batch size
 REFERENCE_EPISODES = 4096
 GROUPS = 32  # estimates are pooled in independent groups, whose spread gives the sampling error
 MAX_STEPS = 500
 VAGUE_DEGREES = 20
+MIN_FAILURES = 20
 
 
-def _frozen(checkpoint: Checkpoint, config: Config, episodes: int, *stream: int) -> Learner:
+def frozen_learner(checkpoint: Checkpoint, config: Config, episodes: int, *stream: int) -> Learner:
     """A learner at the checkpoint, with room for a batch of whole episodes."""
     max_steps = min(config.max_steps, MAX_STEPS)
     config = config.replace(
@@ -45,14 +46,14 @@ def _frozen(checkpoint: Checkpoint, config: Config, episodes: int, *stream: int)
     return new_learner(config, weights, np.random.SeedSequence(0, spawn_key=(200, *stream)))
 
 
-def _play(learner: Learner, episodes: int) -> Records:
+def play(learner: Learner, episodes: int) -> Records:
     learner.envs.clock["logged"] = 0
     batch = learner.buffer[: collect(learner.actor, learner.envs, learner.buffer, episodes)]
     estimate_values(learner.critic, batch, 1, learner.hyper.bootstrap_cutoff)
     return batch
 
 
-def _estimate(learner: Learner, batch: Records, estimator: str, lam: float) -> Numbers:
+def draw_estimate(learner: Learner, batch: Records, estimator: str, lam: float) -> Numbers:
     """One estimate of the direction that raises the return, in the net's padded layout."""
     estimate_advantages(batch, 1, learner.hyper.gamma, {GAE: lam, TD: 0.0}.get(estimator, 1.0))
     if estimator in (WHOLE, TO_GO):
@@ -109,14 +110,10 @@ class Finding(NamedTuple):
     estimator: str
     episodes: int  # to each estimate
     agreement: Estimate  # the mean cosine between an estimate and the reference
-    noise: float  # an estimate's distance from their mean (RMS), in lengths of that mean
+    noise: Estimate  # an estimate's distance from their mean (RMS), in lengths of that mean
     bias: float  # degrees between the mean estimate and the reference
     chance: float  # the degrees that sampling error alone could give, at 2.5 standard errors
     cloud: Numbers  # (estimates, 2): along and across the reference, in lengths of the mean
-
-    @property
-    def is_biased(self) -> bool:
-        return self.bias > self.chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +125,10 @@ class Study:
     @property
     def is_vague(self) -> bool:
         """Whether the reference is too noisy to judge by. With no failures, no action is better."""
-        return self.reference_error > VAGUE_DEGREES or self.failures < 20
+        return self.reference_error > VAGUE_DEGREES or self.failures < MIN_FAILURES
+
+    def shows_bias(self, finding: Finding) -> bool:
+        return finding.bias > finding.chance and not self.is_vague
 
 
 def study_seconds(config: Config) -> float:
@@ -148,55 +148,53 @@ def half_trained(run: Run) -> int:
     return int(np.argmax(levels >= levels.max() / 2))
 
 
-def study(checkpoint: Checkpoint, config: Config, lam: float, *, watch: Watcher | None = None) -> Study:
-    """Measure every estimator against a large sample of the unbiased one with a baseline."""
-    lam = config.replace(gae_lambda=lam).gae_lambda
-    watch = watch or Watcher()
+class _Reference(NamedTuple):
+    along: Numbers  # the true gradient's direction
+    across: Numbers  # a direction at right angles to it in which estimates scatter widely
+    length: float  # for one episode
+    error: float  # of the direction, in radians
+    failures: int
 
-    def reference_group(group: int) -> tuple[Numbers, int]:
-        learner, total, failures = _frozen(checkpoint, config, 16, 0, group), np.zeros(1), 0
-        for _ in range(REFERENCE_EPISODES // GROUPS // 16):
-            batch = _play(learner, 16)
-            total = total + _estimate(learner, batch, BASELINE, lam)
+
+def _reference(checkpoint: Checkpoint, config: Config, watch: Watcher) -> _Reference:
+    """A large sample of the least noisy estimator that has no bias."""
+    episodes, size = REFERENCE_EPISODES // GROUPS, max(BATCH_EPISODES)
+
+    def group(index: int) -> tuple[Numbers, int]:
+        learner, total, failures = frozen_learner(checkpoint, config, size, 0, index), np.zeros(1), 0
+        for _ in range(episodes // size):
+            batch = play(learner, size)
+            total = total + draw_estimate(learner, batch, BASELINE, 1.0)
             failures += int(np.isin(batch["outcome"], env.FAILURES).sum())
-        return total, failures
+        return total / episodes, failures
 
-    with watch.stage(0.25):
-        groups, failures = zip(*spread(reference_group, range(GROUPS), watch), strict=True)
-    reference = _Pool()
+    groups, failures = zip(*spread(group, range(GROUPS), watch), strict=True)
+    pool = _Pool()
     for vector in groups:
-        reference.add(vector)
-    along = _unit(reference.mean)
+        pool.add(vector)
+    along = _unit(pool.mean)
     across = _unit(max((vector - _dot(vector, along) * along for vector in groups), key=_square))
-
-    findings: list[Finding] = []
-    for done, episodes in enumerate(BATCH_EPISODES):
-        with watch.stage(1 / (len(BATCH_EPISODES) - done)):
-            findings += _measure(checkpoint, config, lam, episodes, (along, across), reference.error, watch)
-    return Study(tuple(findings), math.degrees(math.atan(reference.error)), sum(failures))
+    return _Reference(along, across, _dot(pool.mean, along), math.atan(pool.error), sum(failures))
 
 
 def _measure(
-    checkpoint: Checkpoint,
-    config: Config,
-    lam: float,
-    episodes: int,
-    frame: tuple[Numbers, Numbers],
-    reference_error: float,
-    watch: Watcher,
+    checkpoint: Checkpoint, config: Config, lam: float, episodes: int, reference: _Reference, watch: Watcher
 ) -> list[Finding]:
     """Every estimator on the same batches of `episodes` episodes."""
     draws = EPISODES // GROUPS // episodes
 
     def group(index: int) -> tuple[Numbers, Numbers]:
-        learner = _frozen(checkpoint, config, episodes, episodes, index)
-        totals, points = np.zeros((len(ESTIMATORS), len(frame[0]))), np.zeros((len(ESTIMATORS), draws, 3))
+        learner = frozen_learner(checkpoint, config, episodes, episodes, index)
+        totals = np.zeros((len(ESTIMATORS), len(reference.along)))
+        points = np.zeros((len(ESTIMATORS), draws, 3))
         for draw in range(draws):
-            batch = _play(learner, episodes)
+            batch = play(learner, episodes)
             for row, estimator in enumerate(ESTIMATORS):
-                estimate = _estimate(learner, batch, estimator, lam)
+                estimate = draw_estimate(learner, batch, estimator, lam)
                 totals[row] += estimate
-                points[row, draw] = _dot(estimate, frame[0]), _dot(estimate, frame[1]), _square(estimate)
+                points[row, draw] = [
+                    _dot(estimate, other) for other in (reference.along, reference.across, estimate)
+                ]
         return totals / draws, points
 
     pools, points = [_Pool() for _ in ESTIMATORS], []
@@ -206,46 +204,36 @@ def _measure(
                 points.append(group_points)
                 for pool, vector in zip(pools, means, strict=True):
                     pool.add(vector)
-
-    findings = []
-    for estimator, pool, rows in zip(ESTIMATORS, pools, np.concatenate(points, axis=1), strict=True):
-        length = math.sqrt(_square(pool.mean)) or 1.0
-        findings.append(
-            Finding(
-                estimator,
-                episodes,
-                agreement=statistics.mean(rows[:, 0] / np.sqrt(rows[:, 2] + 1e-300)),
-                noise=math.sqrt(max(rows[:, 2].mean() / length**2 - 1, 0.0)),
-                bias=math.degrees(math.acos(np.clip(_dot(pool.mean, frame[0]) / length, -1, 1))),
-                chance=min(math.degrees(2.5 * math.hypot(pool.error, reference_error)), 180.0),
-                cloud=rows[:, :2] / length,
-            )
-        )
-    return findings
+    return [
+        _finding(estimator, episodes, pool, rows, reference)
+        for estimator, pool, rows in zip(ESTIMATORS, pools, np.concatenate(points, axis=1), strict=True)
+    ]
 
 
-class OneUpdate(NamedTuple):
-    """One episode, step by step, and the policy after learning from it."""
-
-    rewards: Numbers
-    returns: Numbers
-    values: Numbers
-    advantages: Numbers  # as the algorithm used them
-    ending: str
-    policy: NetPolicy
-
-
-def one_update(
-    checkpoint: Checkpoint, config: Config, episode: int, *, watch: Watcher | None = None
-) -> OneUpdate:
-    """Play one episode and give it to the run's own algorithm, with a fresh Adam."""
-    learner = _frozen(checkpoint, config, 1, 100, episode)
-    batch = _play(learner, 1)
-    estimate_advantages(batch, 1, config.gamma, 1.0)
-    returns = batch["target"].astype(float)
-    ALGORITHMS[config.algorithm].update(learner, batch)
-    shape = checkpoint.policy.architecture
-    after = NetPolicy(shape, learner.actor.params[shape.places])
-    return OneUpdate(
-        batch["reward"], returns, batch["value"], batch["advantage"], env.ENDINGS[batch["outcome"][-1]], after
+def _finding(estimator: str, episodes: int, pool: _Pool, points: Numbers, reference: _Reference) -> Finding:
+    along, _, squares = points.T
+    # A noisy estimator's own mean comes out too long, so the reference's is used where they are equal.
+    length = (reference.length * episodes if estimator in UNBIASED else math.sqrt(_square(pool.mean))) or 1.0
+    variance = statistics.mean((squares - _square(pool.mean)) / length**2)
+    return Finding(
+        estimator,
+        episodes,
+        agreement=statistics.mean(along / np.sqrt(squares + 1e-300)),
+        noise=Estimate(*(math.sqrt(max(each, 0.0)) for each in variance)),
+        bias=math.degrees(math.acos(np.clip(_dot(_unit(pool.mean), reference.along), -1, 1))),
+        chance=min(math.degrees(2.5 * math.hypot(pool.error, reference.error)), 180.0),
+        cloud=points[:, :2] / length,
     )
+
+
+def study(checkpoint: Checkpoint, config: Config, lam: float, *, watch: Watcher | None = None) -> Study:
+    """Measure every estimator at every batch size. `lam` is GAE's λ."""
+    lam = config.replace(gae_lambda=lam).gae_lambda
+    watch = watch or Watcher()
+    with watch.stage(0.25):
+        reference = _reference(checkpoint, config, watch)
+    findings: list[Finding] = []
+    for done, episodes in enumerate(BATCH_EPISODES):
+        with watch.stage(1 / (len(BATCH_EPISODES) - done)):
+            findings += _measure(checkpoint, config, lam, episodes, reference, watch)
+    return Study(tuple(findings), math.degrees(reference.error), reference.failures)

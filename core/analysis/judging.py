@@ -53,9 +53,15 @@ class Judgement:
         counts, runs = self.slower_than, len(self.correct)
         if len(counts) == 1:
             place = f"Your run is slower than {counts[0]} of {runs} correct runs."
-            slow = "That is unusual, but one run cannot prove a bug: check the settings, the critic's too, and try more seeds."
+            slow = (
+                "That is unusual, but one run cannot prove a bug: check the settings, the critic's too, "
+                "and try more seeds."
+            )
         else:
-            place = f"Your {len(counts)} runs are slower than {', '.join(map(str, counts))} of {runs} correct runs."
+            place = (
+                f"Your {len(counts)} runs are slower than {', '.join(map(str, counts))} of {runs} correct "
+                "runs."
+            )
             slow = "Together that is hard to put down to luck: look for a setting that differs, or a bug."
         if self.flagged:
             return f"{place} {slow}"

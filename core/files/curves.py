@@ -28,7 +28,7 @@ class UnclearColumnError(ValueError):
     def __init__(self, candidates: list[str]) -> None:
         super().__init__(
             f"More than one column could hold the episode lengths: {', '.join(map(repr, candidates))}. "
-            "Name one with column=."
+            "Name one with column= (--column on the command line)."
         )
         self.candidates = candidates
 

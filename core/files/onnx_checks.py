@@ -15,7 +15,10 @@ MAX_NODES = 1000
 MAX_BATCH = 4096
 MAX_WORK = 5_000_000  # multiplications and values written, for each state
 
-_EXPORT_ADVICE = "Export the policy as ONNX: torch.onnx.export(policy, torch.zeros(1, 4), 'policy.onnx', external_data=False)."
+_EXPORT_ADVICE = (
+    "Export the policy as ONNX: torch.onnx.export(policy, torch.zeros(1, 4), 'policy.onnx', "
+    "external_data=False)."
+)
 _LOOPS = {"Loop", "Scan", "If", "SequenceMap", "RNN", "GRU", "LSTM"}
 _RANDOM = {
     "Multinomial",
@@ -38,7 +41,8 @@ def read_model(source: Source) -> onnx.ModelProto:
     data = read_bytes(source, MAX_MODEL_BYTES, "a policy")
     if is_archive_or_pickle(data):
         raise ValueError(
-            f"This is a pickle, .pt or .zip file. Opening one can run any code, so it is never loaded. {_EXPORT_ADVICE}"
+            "This is a pickle, .pt or .zip file. Opening one can run any code, so it is never loaded. "
+            f"{_EXPORT_ADVICE}"
         )
     try:
         model = onnx.load_model_from_string(data)
@@ -131,7 +135,8 @@ def _fix_input(model: onnx.ModelProto) -> None:
     dims, shape = state.type.tensor_type.shape.dim, shape_of(state)
     if not 1 <= len(shape) <= 3 or shape[-1] not in (0, 4) or any(size > 1 for size in shape[1:-1]):
         raise ValueError(
-            f"The model's input has the shape {[size or 'free' for size in shape[:8]]}; it must be (batch, 4)."
+            f"The model's input has the shape {[size or 'free' for size in shape[:8]]}; it must be (batch, "
+            "4)."
         )
     if state.type.tensor_type.elem_type not in _FLOATS:
         raise ValueError("The model's input must be floating-point numbers.")
@@ -157,7 +162,8 @@ def _check_work(model: onnx.ModelProto) -> None:
         names = [name for name in (*node.input, *node.output) if name]
         if not all(name in shapes for name in names):
             raise ValueError(
-                f"The size of what {node.op_type:.40} returns depends on the data, so its work has no known limit."
+                f"The size of what {node.op_type:.40} returns depends on the data, so its work has no known "
+                "limit."
             )
         sizes = [abs(math.prod(shapes[name])) for name in names]
         # For a product of (m, k) and (k, n), the three sizes multiply to (m k n)².

@@ -77,7 +77,8 @@ class OnnxPolicy(Policy):
         """The same model with its output read another way."""
         if reading not in self.possible_readings:
             raise ValueError(
-                f"This model's output can be read as {', '.join(self.possible_readings)}, not as {reading!r:.40}."
+                f"This model's output can be read as {', '.join(self.possible_readings)}, not as "
+                f"{reading!r:.40}."
             )
         other = copy.copy(self)
         other.reading = reading
@@ -91,7 +92,8 @@ class OnnxPolicy(Policy):
                 return name, values
         if (width := outputs[names[0]].shape[1]) != 1:
             raise ValueError(
-                f"The model gives {width} numbers for each state; it must give two, one for each action, or one."
+                f"The model gives {width} numbers for each state; it must give two, one for each action, or "
+                "one."
             )
         return names[0], outputs[names[0]]
 
@@ -136,7 +138,8 @@ class OnnxPolicy(Policy):
         values, found = self._probed, []
         if (broken := np.isnan(values).any(axis=1)).any():
             found.append(
-                f"The output is NaN for {broken.mean():.0%} of the states tried. The push there is a coin toss."
+                f"The output is NaN for {broken.mean():.0%} of the states tried. The push there is a coin "
+                "toss."
             )
         if (
             values.shape[1] == 2
@@ -147,17 +150,19 @@ class OnnxPolicy(Policy):
                 sums = (values if self.reading == "probabilities" else np.exp(values))[~broken].sum(axis=1)
             if not _near(sums, 1):
                 found.append(
-                    f"The probabilities do not sum to 1: they sum to {np.median(sums):.3g}. Is the softmax over the "
-                    "wrong axis? It should be dim=-1. They are rescaled here."
+                    f"The probabilities do not sum to 1: they sum to {np.median(sums):.3g}. Is the softmax "
+                    "over the wrong axis? It should be dim=-1. They are rescaled here."
                 )
         if self._mixes_states:
             found.append(
-                "The answer for one state depends on the others in its batch, so states are run one at a time."
+                "The answer for one state depends on the others in its batch, so states are run one at a "
+                "time."
             )
         right = self.greedy_prob_right(_PROBES) > 0.5
         if not broken.all() and (right.all() or not right.any()):
             found.append(
-                f"It picks one action everywhere: it pushes {'right' if right[0] else 'left'} in every state tried."
+                f"It picks one action everywhere: it pushes {'right' if right[0] else 'left'} in every "
+                "state tried."
             )
         return found
 

@@ -57,7 +57,7 @@ def series_colour(names: tuple[str, ...], legend: bool = True) -> alt.Color:
         labelLimit=260,
         symbolOpacity=1,
         symbolType="circle",
-        columns=alt.ExprRef("width < 500 ? 2 : 6"),
+        columns=alt.ExprRef(f"max(1, floor(width / {30 + 6 * max(map(len, names))}))"),
     )
     return alt.Color(
         "name:N", scale=alt.Scale(domain=list(names), range=PALETTE), legend=key if legend else None

@@ -6,7 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from core.analysis.gradients import BATCH_EPISODES, ESTIMATORS, Finding, OneUpdate
+from core.analysis.gradients import BATCH_EPISODES, ESTIMATORS, Finding
+from core.analysis.one_update import OneUpdate
 
 from .base import BLUE, GREY, PALETTE, Chart, layout, series_colour, table
 
@@ -62,7 +63,7 @@ def _tightening_layout() -> alt.Chart:
 
 def tightening(findings: Sequence[Finding]) -> Chart:
     frame = pd.DataFrame(
-        {"name": each.estimator, "episodes": each.episodes, "noise": max(each.noise, 1e-3)}
+        {"name": each.estimator, "episodes": each.episodes, "noise": max(each.noise.value, 1e-3)}
         for each in findings
     )
     return Chart(

@@ -67,19 +67,17 @@ def _lines_frame(curves: Curves, names: list[Any]) -> pd.DataFrame:
     return pd.DataFrame(columns).dropna()
 
 
-def _thin_lines(clock: Clock, colour: str, opacity: float) -> alt.Chart:
+def _thin_lines(clock: Clock) -> alt.Chart:
     return (
         table("lines")
-        .mark_line(color=colour, strokeWidth=1, opacity=opacity)
+        .mark_line(color=BLUE, strokeWidth=1, opacity=0.45)
         .encode(x=_x(clock), y="y:Q", detail="name:N", tooltip=alt.Tooltip("name:N", title="Seed"))
     )
 
 
 @layout
 def _seeds_layout(clock: Clock) -> alt.TopLevelMixin:
-    return alt.layer(
-        _thin_lines(clock, BLUE, 0.3), *_band(clock, MEAN_LENGTH, alt.value(BLUE)), *_levels(), height=370
-    )
+    return alt.layer(_thin_lines(clock), *_band(clock, MEAN_LENGTH, alt.value(BLUE)), *_levels(), height=370)
 
 
 def seeds(curves: Curves, names: list[int], clock: Clock) -> Chart:
