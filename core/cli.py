@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 from rich.console import Console
@@ -55,8 +55,14 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     *parameters, _ = inspect.signature(command).parameters.values()
     for name in Config.model_fields:
         setting, default = SETTINGS[name], FIELDS[name].default
+        choices = (
+            f" One of: {', '.join(get_args(FIELDS[name].annotation))}." if isinstance(default, str) else ""
+        )
         option = Option(
-            help=setting.help, show_default=write_value(default), rich_help_panel=f"Settings: {setting.group}"
+            metavar="" if isinstance(default, bool) else "NAME" if choices else "N",
+            help=setting.help + choices,
+            show_default=write_value(default),
+            rich_help_panel=f"Settings: {setting.group}",
         )
         kind = bool | None if isinstance(default, bool) else str | None
         parameters.append(

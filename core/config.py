@@ -213,6 +213,11 @@ class Config(Table):
         "Bring the four state variables to similar ranges. Unscaled, the angle is ten times "
         "smaller than the position, and learning takes about twice as long.",
     )] = True  # fmt: skip
+    orthogonal: Annotated[bool, Setting(
+        "Orthogonal start", "Networks",
+        "Start each layer as an orthogonal matrix, as CleanRL and Stable-Baselines3 do, rather than "
+        "by He's rule. The first layer starts smaller, so early learning is slower.",
+    )] = False  # fmt: skip
     quiet_start: Annotated[bool, Setting(
         "Start undecided", "Networks",
         "Start the policy's output layer near zero, so that both pushes are equally likely. "
@@ -312,7 +317,7 @@ PRESETS = {
     "default": Config(),
     "textbook": Config(bootstrap_cutoff=False, scale_inputs=False, quiet_start=False, value_scale=1),
     "actor-critic": _TD_ZERO,
-    "ppo": Config(algorithm="ppo", steps=100_000, anneal=True),
+    "ppo": Config(algorithm="ppo", steps=100_000, anneal=True, activation="tanh", max_grad_norm=0.5),
     "tuned": _TD_ZERO.replace(
         steps=30_000, learning_rate=5e-4, gae_lambda=0.6, rollout_steps=8, critic_steps=2, value_scale=3,
     ),
@@ -322,6 +327,6 @@ PRESETS = {
     ),
     "rl-zoo": _PUBLISHED_PPO.replace(
         steps=100_000, envs=8, rollout_steps=32, minibatches=1, epochs=20, gamma=0.98, gae_lambda=0.8,
-        learning_rate=1e-3, critic_learning_rate=1e-3, anneal_clip=True,
+        learning_rate=1e-3, critic_learning_rate=1e-3, anneal_clip=True, orthogonal=True,
     ),
 }  # fmt: skip

@@ -40,7 +40,8 @@ def step_seconds(config: Config) -> float:
 
 def run_seconds(config: Config) -> float:
     """One seed, supposing that it learns and its episodes grow long."""
-    return 5e-4 + step_seconds(config) * (config.steps or 0.8 * config.episodes * config.max_steps)
+    start = 5e-4 + weight_count(config) * (5e-7 if config.orthogonal else 3e-8)
+    return start + step_seconds(config) * (config.steps or 0.8 * config.episodes * config.max_steps)
 
 
 def wall_seconds(config: Config, seeds: int) -> float:

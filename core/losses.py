@@ -77,7 +77,7 @@ def policy_gradient(actor: Net, batch: Records, clip: float, entropy_bonus: floa
     for start in range(0, len(batch), CHUNK):
         chunk = batch[start : start + CHUNK]
         forward(actor, chunk.inputs, len(chunk))
-        for row in range(len(chunk)):
+        for row in range(len(chunk)):  # a loop of its own, since calling exp spills every register
             chunk[row].new_prob = probability(direction(chunk[row].action) * margin_right(actor, row))
         for row in range(len(chunk)):
             step = chunk[row]

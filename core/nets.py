@@ -48,6 +48,7 @@ def observe(net: Net, state: State, out: Floats) -> None:
 
 @inlined
 def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> None:
+    """h = activate(x W + b). Given the first layer's `inputs` as a constant, the compiler unrolls it."""
     layer = net.layers[index]
     weights = matrix(net.params, layer.weights, inputs, layer.units)
     h = matrix(net.activations[index], 0, rows, layer.units)
@@ -96,7 +97,7 @@ def backward(net: Net, inputs: Floats) -> None:
     For a layer z = x W + b with δ = ∂loss/∂z:  ∂W = xᵀ δ,  ∂b = Σ δ,  ∂x = δ Wᵀ.
     """
     depth, rows = len(net.layers) - 1, len(inputs)
-    head = net.layers[depth]
+    head = net.layers[depth]  # the output layer is stored as Wᵀ, so its gradient is δᵀ h
     delta = matrix(net.slopes, 0, rows, head.units)
     h = matrix(net.activations[depth - 1], 0, rows, head.inputs)
     weight_grads = matrix(net.grads, head.weights, head.units, head.inputs)
@@ -110,6 +111,7 @@ def backward(net: Net, inputs: Floats) -> None:
 
     for index in range(depth - 1, -1, -1):
         layer = net.layers[index]
+        # δ comes back through the weights above, and then through this layer's activation.
         above, delta = delta, matrix(net.deltas[index], 0, rows, layer.units)
         multiply_add(above, flipped, repeated(net.nothing, 0, rows, layer.units), delta, LINEAR)
         bias_grads = matrix(net.grads, layer.biases, 1, layer.units)

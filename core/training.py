@@ -70,8 +70,8 @@ def train_seed(config: Config, seed: int) -> Iterator[tuple[Run, float]]:
     rng = np.random.default_rng(weight_seed)
     actor, critic = architectures(config)
     start = (
-        actor.initial_weights(rng, QUIET_START if config.quiet_start else 1.0),
-        critic.initial_weights(rng),
+        actor.initial_weights(rng, config.orthogonal, QUIET_START if config.quiet_start else 1.0),
+        critic.initial_weights(rng, config.orthogonal),
     )
     turn_steps = int(TURN_SECONDS / cost.step_seconds(config)) + 1
     learner = new_learner(config, start, play_seed, cost.checkpoint_count(config) - 2, turn_steps)

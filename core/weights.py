@@ -40,12 +40,21 @@ class Architecture:
             start += block.size
         return layers
 
-    def initial_weights(self, rng: np.random.Generator, output_gain: float = 1.0) -> Floats:
-        """He initialisation: normal weights with variance 2 / inputs, and zero biases."""
+    def initial_weights(
+        self, rng: np.random.Generator, orthogonal: bool = False, output_gain: float = 1.0
+    ) -> Floats:
+        """Zero biases, and normal weights with variance 2 / inputs (He et al., 2015).
+
+        Orthogonal layers are scaled by √2 instead, except for the output layer.
+        """
         weights = np.zeros(self.weight_count, np.float32)
-        for layer, _ in self.split(weights):
+        layers = [layer for layer, _ in self.split(weights)]
+        for layer in layers:
             layer[:] = rng.normal(0.0, np.sqrt(2 / len(layer)), layer.shape)
-        layer *= output_gain
+            if orthogonal:
+                left, _, right = np.linalg.svd(layer, full_matrices=False)
+                layer[:] = left @ right * (1.0 if layer is layers[-1] else np.sqrt(2))
+        layers[-1] *= output_gain
         return weights
 
     @property

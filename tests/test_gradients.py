@@ -106,6 +106,14 @@ def test_each_loss_agrees_with_its_own_slope(margin, advantage):
         )
 
 
+def test_no_sample_inside_the_clip_range_is_dropped_by_rounding():
+    for prob, advantage in (
+        np.random.default_rng(0).uniform((0.45, -2), (0.55, 2), (200, 2)).astype(np.float32)
+    ):
+        slope = losses.clipped_loss(prob, np.float32(0.49), advantage, 0.2)[1]
+        assert slope == pytest.approx(-prob / 0.49 * advantage * (1 - prob), rel=1e-5)
+
+
 def test_ppo_at_ratio_one_is_the_plain_policy_gradient():
     shape, weights, batch = setup((64,), "relu", 0)
     plain, clipped = shape.build(weights), shape.build(weights)

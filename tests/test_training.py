@@ -124,6 +124,15 @@ def test_stopping_keeps_what_was_learned():
     )
 
 
+def test_orthogonal_layers_are_orthogonal():
+    critic = (
+        core.train(core.Config(episodes=1, hidden=(9, 5), orthogonal=True), [0]).runs[0].checkpoints[0].critic
+    )
+    first, second, last = (layer for layer, _ in critic.architecture.split(critic.weights))
+    for product, gain in ((first @ first.T, 2), (second.T @ second, 2), (last.T @ last, 1)):
+        np.testing.assert_allclose(product, gain * np.eye(len(product)), atol=1e-5)
+
+
 def test_the_switches_do_what_they_say():
     states = np.random.default_rng(0).uniform(-0.05, 0.05, (20, 4))
 

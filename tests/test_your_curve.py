@@ -135,6 +135,11 @@ def test_a_correct_run_with_a_slow_start_is_not_flagged(correct, data):
     assert not Judgement((core.read_curve(data / "numpy_savetxt.txt"),), correct).flagged
 
 
+def test_a_real_stable_baselines_run_is_ordinary_for_rl_zoos_settings(data):
+    curve = core.read_curve(data / "sb3_ppo.monitor.csv")[:250]
+    assert 0 < core.judge_curves([curve], core.PRESETS["rl-zoo"]).slower_than[0] < 100
+
+
 def test_broken_runs_are_flagged_but_not_convicted(correct, monkeypatch):
     frozen = curves(range(200, 210), learning_rate=0)
     new_learner = training.new_learner

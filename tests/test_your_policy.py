@@ -62,6 +62,16 @@ def test_the_policy_is_found_behind_a_value_output():
     np.testing.assert_allclose(policy.prob_right(STATES), expit(MARGINS), atol=1e-5)
 
 
+def test_a_branch_is_dropped_from_an_extra_output_but_refused_in_the_policy():
+    branch = "b () => (float[N, 2] t) { t = Identity(z) }"
+    body = "y = Softmax(z) c = Constant<value = bool {1}>() "
+    body += f"e = If(c) <then_branch = {branch}, else_branch = {branch}>"
+    policy = core.load_policy(model(body, "float[N, 2] y, float[N, 2] e"))
+    np.testing.assert_allclose(policy.prob_right(STATES), expit(MARGINS), atol=1e-5)
+    with pytest.raises(ValueError, match="branch"):
+        core.load_policy(model(body, "float[N, 2] e"))
+
+
 def test_raw_scores_are_asked_about_but_can_be_played_greedily():
     data = model("y = Identity(z)")
     policy = core.load_policy(data)

@@ -50,6 +50,7 @@ def read_model(source: Source) -> onnx.ModelProto:
         raise ValueError(f"This is not an ONNX model, or it is truncated. {_EXPORT_ADVICE}") from None
     if not model.graph.output:
         raise ValueError(f"This is not an ONNX model: it has no outputs. {_EXPORT_ADVICE}")
+    _drop_branching_extras(model.graph)
     _check_nodes(model)
     if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in _tensors(model)):
         raise ValueError(
@@ -92,6 +93,25 @@ def _tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
     defaults = [attribute for function in model.functions for attribute in function.attribute_proto]
     for attribute in [*defaults, *(each for node in _all_nodes(model) for each in node.attribute)]:
         yield from (attribute.t, *attribute.tensors)
+
+
+def _drop_branching_extras(graph: onnx.GraphProto) -> None:
+    """Remove later outputs that pass through an `If`, and the nodes that do.
+
+    With a free batch size, Stable-Baselines3's export has one, in a log-probability that is not needed.
+    """
+    branching: set[str] = set()
+    straight = []
+    for node in graph.node:
+        if node.op_type == "If" or branching.intersection(node.input):
+            branching.update(filter(None, node.output))
+        else:
+            straight.append(node)
+    if branching and graph.output[0].name not in branching:
+        outputs = [each for each in graph.output if each.name not in branching]
+        del graph.node[:], graph.output[:]
+        graph.node.extend(straight)
+        graph.output.extend(outputs)
 
 
 def _check_nodes(model: onnx.ModelProto) -> None:
