@@ -28,7 +28,7 @@ def presets() -> None:
 
 def false_alarms() -> None:
     header("Correct code against itself", "Trials", "Called different or flagged")
-    for arms, pages in ((2, 200), (6, 100)):
+    for arms, pages in ((2, 400), (6, 400)):
         same = dict.fromkeys(map(str, range(arms)), core.Config())
         verdicts = (
             core.compare(same, steps=40_000, first_seed=2 * FRESH + 1000 * page).verdict

@@ -22,6 +22,7 @@ from .files.tables import curves_frame as curves_frame
 from .files.tables import evaluation_frame as evaluation_frame
 from .files.tables import sweep_frame as sweep_frame
 from .files.tables import to_csv as to_csv
+from .parallel import Stopped as Stopped
 from .parallel import Watcher as Watcher
 from .policy import Policy as Policy
 from .training import train as train

@@ -99,7 +99,7 @@ comparison = waiting.require(
     lab.compare_steps,
     lab.seeds.first_seed,
     doing="Comparing",
-    size=waiting.trials_size(plan.values(), lab.compare_seeds),
+    size=waiting.trials_size([(config, lab.compare_seeds) for config in plan.values()]),
     button="Compare",
 )
 arms = {text.plain(arm.name): arm for arm in comparison.arms}

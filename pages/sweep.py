@@ -3,7 +3,7 @@
 import streamlit as st
 
 import core
-from core.analysis.sweeps import plan_sweep
+from core.analysis.sweeps import plan_sweep, sweep_jobs
 from core.config import SETTINGS
 from core.notation import write_value
 from ui import axes, exports, shell, sidebar, state, text, waiting
@@ -55,7 +55,7 @@ with picture:
         lab.sweep_seeds,
         lab.seeds.first_seed,
         doing="Sweeping",
-        size=waiting.trials_size(plan.values(), lab.sweep_seeds),
+        size=waiting.trials_size(sweep_jobs(plan.values(), lab.sweep_seeds)),
         button="Sweep",
         preview=lambda so_far: base.show(scores.sweep(so_far, shows_speed, is_clickable=False)),
     )

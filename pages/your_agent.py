@@ -25,15 +25,17 @@ EXAMPLE_SEEDS = range(
 def take_logs(files: list[UploadedFile]) -> None:
     if len(lab.logs) + len(files) > judging.MAX_CURVES:
         raise ValueError(f"The limit is {judging.MAX_CURVES} logs at a time.")
-    logs = list(lab.logs)
+    logs = dict(lab.logs)
     for file in files:
         try:
             log = read_log(file.getvalue())
         except ValueError as error:
             raise ValueError(f"{file.name}: {error}") from None
-        if not any(log.table.equals(other.table) for _, other in logs):  # the same run twice is not two seeds
-            logs.append((file.name, log))
-    waiting.reserve("logs", sum(int(log.table.memory_usage(deep=True).sum()) for _, log in logs))
+        if any(log.table.equals(other.table) for _, other in logs.values()):
+            st.toast(f"{text.plain(file.name)} is the same run as another log, so it counts once.")
+        else:
+            logs[file.file_id] = file.name, log
+    waiting.reserve("logs", sum(int(log.table.memory_usage(deep=True).sum()) for _, log in logs.values()))
     lab.logs = logs
 
 
@@ -43,9 +45,9 @@ def take_policy(name: str, data: bytes) -> None:
     lab.own_policy, lab.own_policy_name, lab.use_own_policy = policy, name, True
 
 
-def own_curve(index: int) -> NDArray | None:
+def own_curve(key: str) -> NDArray | None:
     """One log's episode lengths, with a say in which column they come from."""
-    name, log = lab.logs[index]
+    name, log = lab.logs[key]
     columns = list(log.table)
     try:
         best, problem = log.best_column(), ""
@@ -61,15 +63,15 @@ def own_curve(index: int) -> NDArray | None:
             f"Column used from {text.plain(name)}",
             columns,
             columns.index(best) if best else None,
-            key=f"column-{id(log)}",
+            key=f"column-{key}",
             persist_state="session",
             width=340,
         )
         st.button(
             "Remove",
-            key=f"remove-{index}",
-            on_click=lab.logs.remove,
-            args=(lab.logs[index],),
+            key=f"remove-{key}",
+            on_click=state.attempt,
+            args=(lambda: lab.logs.pop(key, None),),
             icon=":material/close:",
         )
     if column is None:
@@ -139,7 +141,7 @@ def curves_view() -> None:
         accept_multiple_files=True,
         max_upload_size=MAX_LOG_BYTES // 10**6,
     )
-    read = [own_curve(index) for index in range(len(lab.logs))] or [example_curve()]
+    read = [own_curve(key) for key in lab.logs] or [example_curve()]
     curves = [curve for curve in read if curve is not None]
     if len(curves) == len(read):
         try:

@@ -4,11 +4,18 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import core
+from core import cost
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    """Whether a job waits for a click depends on the cores, so every machine estimates with two."""
+    monkeypatch.setattr(cost, "CORES", 2)
 
 
 @pytest.fixture(scope="session")

@@ -92,10 +92,11 @@ def test_one_pass_through_the_app(page):
 
 
 def test_a_reload_rejoins_a_long_job_and_stop_keeps_it(page):
-    visit(page, "/?episodes=100000")
+    visit(page, "/?episodes=600000")
     page.get_by_role("button", name="Train").click()
     expect(page.locator("canvas")).to_be_visible()
     page.reload()
+    page.locator("canvas").hover()  # its toolbar must not cover the button
     page.get_by_role("button", name="Stop").last.click()
     expect(page.get_by_text("What is shown is partial")).to_be_visible()
     expect(page.get_by_text("Seeds that solved it")).to_be_visible()

@@ -138,7 +138,12 @@ def test_a_large_job_waits_for_a_click_survives_a_page_switch_and_can_be_stopped
 
 @pytest.mark.parametrize(
     ("page", "link"),
-    [("train", {"seeds": "999"}), ("compare", {"compare_seeds": "999"}), ("sweep", {"sweep_seeds": "99"})],
+    [
+        ("train", {"seeds": "999"}),
+        ("compare", {"compare_seeds": "999"}),
+        ("sweep", {"sweep_seeds": "99"}),
+        ("sweep", {"sweep_seeds": "1", "axis": "gamma=0.99", "steps": "50000000"}),
+    ],
 )
 def test_a_link_cannot_start_a_large_job(page, link):
     app = opened(page, **link)
@@ -206,6 +211,22 @@ def test_logs_are_judged_and_an_unclear_column_is_asked_about(data):
     assert "Which column" in said(app.warning)
     finished(app.main.selectbox[1].set_value("b").run())
     assert "Your 2 runs" in said([*app.info, *app.warning])
+
+
+@pytest.mark.parametrize(
+    ("page", "link", "doing"),
+    [
+        ("compare", {"compare_seeds": "999"}, "Comparing"),
+        ("sweep", {"sweep_seeds": "500"}, "Sweeping"),
+        ("your_agent", {"hidden": "128x128"}, "Training correct runs"),
+    ],
+)
+def test_every_long_job_can_be_stopped(page, link, doing):
+    app = opened(page, **link)
+    app.button(key=f"start-{doing}").click().run()
+    finished(app.button(key=f"stop-{doing}").click().run())
+    assert "Stopped" in said(app.warning)
+    assert not app.error
 
 
 def test_an_uploaded_policy_works_on_policy_and_evaluate(data):

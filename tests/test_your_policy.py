@@ -72,6 +72,14 @@ def test_a_branch_is_dropped_from_an_extra_output_but_refused_in_the_policy():
         core.load_policy(model(body, "float[N, 2] e"))
 
 
+def test_work_that_explodes_with_the_batch_size_is_kept_to_one_state():
+    pairs = "s = Constant<value = int64[2] {-1, 1}>() t = Transpose(z) p = MatMul(z, t) c = Reshape(p, s)"
+    body = pairs + " r = Transpose(c) h = MatMul(c, r) m = ReduceMax(h) u = Add(z, m) y = Softmax(u)"
+    policy = core.load_policy(model(body))
+    assert policy._run.rows == 1
+    np.testing.assert_allclose(policy.prob_right(STATES), expit(MARGINS), atol=1e-5)
+
+
 def test_raw_scores_are_asked_about_but_can_be_played_greedily():
     data = model("y = Identity(z)")
     policy = core.load_policy(data)

@@ -35,7 +35,7 @@ class Lab:
     link: dict[str, list[str]] = field(default_factory=dict)  # as last written to the address bar
     problem: str = ""  # why the latest link, file or change was refused
     opened: tuple[Experiment, Seeds] | None = None
-    logs: list[tuple[str, "Log"]] = field(default_factory=list)
+    logs: dict[str, tuple[str, "Log"]] = field(default_factory=dict)  # by a key: names can repeat
     own_policy: "OnnxPolicy | None" = None
     own_policy_name: str = ""
     use_own_policy: bool = False

@@ -2,7 +2,7 @@
 
 import time
 import weakref
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -41,12 +41,11 @@ def training_size(config: Config, seeds: int) -> Size:
     return Size(cost.wall_seconds(config, seeds), seeds * cost.run_bytes(config), working)
 
 
-def trials_size(configs: Collection[Config], seeds: int) -> Size:
-    """What it takes to train these runs a few at a time and keep their summaries."""
-    working = cost.CORES * max(cost.working_bytes(config) + cost.run_bytes(config) for config in configs)
-    return Size(
-        seeds * sum(map(cost.run_seconds, configs)) / cost.CORES, 10**5 + 2000 * seeds * len(configs), working
-    )
+def trials_size(jobs: list[tuple[Config, int]]) -> Size:
+    """What it takes to train each configuration's seeds, a few at a time, and keep their summaries."""
+    seconds = sum(seeds * cost.run_seconds(config) for config, seeds in jobs) / cost.CORES
+    working = cost.CORES * max(cost.working_bytes(config) + cost.run_bytes(config) for config, _ in jobs)
+    return Size(seconds, 10**5 + 2000 * sum(seeds for _, seeds in jobs), working)
 
 
 @dataclass
@@ -154,8 +153,10 @@ def _follow(
         left = f", about {text.duration(elapsed * (1 - fraction) / fraction)} left" if fraction > 0.02 else ""
         status = f"{doing}: {fraction:.0%}{left}"
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        # On the left, where the toolbar of a chart below cannot cover it.
+        is_stopping = st.button("Stop", key=f"stop-{doing}", icon=":material/stop:")
         st.progress(fraction, status)
-        if st.button("Stop", key=f"stop-{doing}", icon=":material/stop:"):
+        if is_stopping:
             ticket.stopped, ticket.so_far = True, job.watch.so_far()
             BOARD.release((_visitor(), doing))
             with suppress(ValueError):  # what was learned is kept even on a full server

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from .. import cost
 from ..config import PRESETS, Config
 from ..experiment import first_reaching
-from ..parallel import Stopped, Watcher
-from ..training import train
+from ..parallel import Stopped, Task, Watcher, run_tasks
+from ..training import train_seed
 from . import statistics
 
 CORRECT_RUNS = 100
@@ -74,13 +75,20 @@ class Judgement:
 
 def correct_runs(config: Config, episodes: int, *, watch: Watcher | None = None) -> NDArray:
     """The episode lengths of 100 runs. One that diverges keeps its last length."""
-    experiment = train(config.replace(episodes=episodes, steps=None), range(CORRECT_RUNS), watch=watch)
-    if experiment.partial:
+    config = config.replace(episodes=episodes, steps=None)
+    cost.check_size([(config, CORRECT_RUNS)], kept=CORRECT_RUNS)
+    table = np.ones((CORRECT_RUNS, episodes), np.int32)
+
+    def task(seed: int) -> Task:
+        for run, share in train_seed(config, seed):
+            if share < 1:
+                yield share
+            elif done := len(run.episode_lengths):
+                table[seed] = np.pad(run.episode_lengths, (0, episodes - done), "edge")
+
+    if not run_tasks([task(seed) for seed in range(CORRECT_RUNS)], watch):
         raise Stopped
-    lengths = (
-        run.episode_lengths if len(run.episode_lengths) else np.ones(1, np.int32) for run in experiment.runs
-    )
-    return np.array([np.pad(each, (0, episodes - len(each)), "edge") for each in lengths])
+    return table
 
 
 def checked_curves(curves: Sequence[ArrayLike], config: Config) -> tuple[NDArray, ...]:

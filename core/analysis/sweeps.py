@@ -1,6 +1,6 @@
 """Try one or two settings over a grid, then check the winner on seeds that played no part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
@@ -120,6 +120,12 @@ class Sweep:
         )
 
 
+def sweep_jobs(configs: Collection[Config], seeds: int) -> list[tuple[Config, int]]:
+    """Each cell and its seeds, and then the recheck, supposing that the slowest cell wins."""
+    recheck = max(configs, key=cost.run_seconds), max(seeds, MIN_RECHECK_SEEDS)
+    return [*((config, seeds) for config in configs), recheck]
+
+
 def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any, ...], Config]:
     """Each cell's settings, once the job has been checked."""
     if not isinstance(base, Config) or not all(isinstance(axis, Axis) for axis in axes):
@@ -140,8 +146,7 @@ def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any
         raise ValueError(
             f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Use fewer values or seeds."
         )
-    recheck = max(grid.values(), key=cost.run_seconds), max(seeds, MIN_RECHECK_SEEDS)
-    cost.check_size([*((config, seeds) for config in grid.values()), recheck], kept=1)
+    cost.check_size(sweep_jobs(grid.values(), seeds), kept=1)
     return grid
 
 

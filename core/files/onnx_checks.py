@@ -1,5 +1,6 @@
 """Decide whether a stranger's ONNX file is safe to run: no other files, no loops, bounded work."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +14,7 @@ from .disk import Source, is_archive_or_pickle, read_bytes
 MAX_MODEL_BYTES = 20 * 10**6
 MAX_NODES = 1000
 MAX_BATCH = 4096
-MAX_WORK = 5_000_000  # multiplications and values written, for each state
+MAX_WORK = 5_000_000  # multiplications for each state, and values written in each call
 
 _EXPORT_ADVICE = (
     "Export the policy as ONNX: torch.onnx.export(policy, torch.zeros(1, 4), 'policy.onnx', "
@@ -61,7 +62,7 @@ def read_model(source: Source) -> onnx.ModelProto:
         onnx.checker.check_model(model)
         model = onnx.inliner.inline_local_functions(model)
         _fix_input(model)
-        _check_work(onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True))
+        _check_work(model, 1)
     except (
         onnx.checker.ValidationError,
         onnx.shape_inference.InferenceError,
@@ -69,6 +70,17 @@ def read_model(source: Source) -> onnx.ModelProto:
         UnicodeError,
     ) as error:
         raise ValueError(f"This is not a valid ONNX model: {error!s:.200}") from None
+    return model
+
+
+def with_batch_size(model: onnx.ModelProto, rows: int) -> onnx.ModelProto:
+    """A copy of a checked model that takes `rows` states. Its work may grow no faster than that."""
+    model = copy.deepcopy(model)
+    state_input(model).type.tensor_type.shape.dim[0].dim_value = rows
+    try:
+        _check_work(model, rows)
+    except onnx.shape_inference.InferenceError:
+        raise ValueError("The model's batch size cannot be changed.") from None
     return model
 
 
@@ -170,14 +182,28 @@ def _fix_input(model: onnx.ModelProto) -> None:
         output.type.tensor_type.ClearField("shape")
 
 
-def _check_work(model: onnx.ModelProto) -> None:
-    graph = model.graph
+def _operations(node: onnx.NodeProto, shapes: dict[str, list[int]]) -> int:
+    """An upper bound on one node's multiplications, or else on the values that it touches."""
+    inputs, outputs = (
+        [abs(math.prod(shapes[name])) for name in names if name] for names in (node.input, node.output)
+    )
+    if "MatMul" in node.op_type:
+        return outputs[0] * max(shapes[node.input[0]][-1:], default=1)
+    if node.op_type == "Gemm":  # (m, k), (k, n) and (m, n) multiply to (m k n)²
+        return math.isqrt(inputs[0] * inputs[1] * outputs[0])
+    if node.op_type == "Einsum":
+        return math.prod(inputs)
+    return outputs[0] * max(inputs) if "Conv" in node.op_type else max(inputs + outputs, default=0)
+
+
+def _check_work(model: onnx.ModelProto, states: int) -> None:
+    graph = onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True).graph
     shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
     for value in (*graph.input, *graph.value_info, *graph.output):
         tensor = value.type.tensor_type
         if tensor.HasField("shape") and all(dim.HasField("dim_value") for dim in tensor.shape.dim):
             shapes.setdefault(value.name, shape_of(value))
-    work = 0
+    work = values = 0
     for node in graph.node:
         names = [name for name in (*node.input, *node.output) if name]
         if not all(name in shapes for name in names):
@@ -185,9 +211,7 @@ def _check_work(model: onnx.ModelProto) -> None:
                 f"The size of what {node.op_type:.40} returns depends on the data, so its work has no known "
                 "limit."
             )
-        sizes = [abs(math.prod(shapes[name])) for name in names]
-        # For a product of (m, k) and (k, n), the three sizes multiply to (m k n)².
-        is_product = any(word in node.op_type for word in ("Gemm", "MatMul", "Conv", "Einsum"))
-        work += max(math.isqrt(math.prod(sorted(sizes)[-3:])) if is_product else 0, *sizes, 0)
-    if work > MAX_WORK:
-        raise ValueError(f"The model takes {work:,} operations for one call; the limit is {MAX_WORK:,}.")
+        work += _operations(node, shapes)
+        values += sum(abs(math.prod(shapes[name])) for name in node.output if name)
+    if (most := max(work // states, values)) > MAX_WORK:
+        raise ValueError(f"The model takes {most:,} operations for one call; the limit is {MAX_WORK:,}.")

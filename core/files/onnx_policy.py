@@ -12,7 +12,7 @@ from scipy.special import expit
 from ..env import SPAN, States
 from ..policy import Numbers, Policy, as_states
 from .disk import Source
-from .onnx_checks import read_model, shape_of, state_input
+from .onnx_checks import read_model, shape_of, state_input, with_batch_size
 
 READINGS = {
     "probabilities": "probabilities",
@@ -29,12 +29,8 @@ _PROBES = np.random.default_rng(0).uniform(-1, 1, (2 * _ROWS, 4)) * SPAN * np.ti
 class _Runner:
     """Runs a checked model on any number of states, giving a row of each output for each."""
 
-    def __init__(self, model: onnx.ModelProto, rows: int | None = None) -> None:
-        """With `rows`, the model's batch size is changed to that."""
-        model = copy.deepcopy(model)
+    def __init__(self, model: onnx.ModelProto) -> None:
         state = state_input(model)
-        if rows:
-            state.type.tensor_type.shape.dim[0].dim_value = rows
         self.input, self.shape = state.name, shape_of(state)
         self.rows = int(np.prod(self.shape)) // 4
         self.dtype = onnx.helper.tensor_dtype_to_np_dtype(state.type.tensor_type.elem_type)
@@ -100,7 +96,7 @@ class OnnxPolicy(Policy):
     def _try_batches(self, model: onnx.ModelProto) -> None:
         """Run many states to a call, even if the file says one, where that gives the same answers."""
         try:
-            batched = _Runner(model, _ROWS)
+            batched = _Runner(with_batch_size(model, _ROWS))
             values = batched(_PROBES, self.output)
         except ValueError:
             return
