@@ -20,6 +20,7 @@ MAX_SEEDS = 1000
 MAX_STEP_BUDGET = 100_000_000
 MAX_FIRST_SEED = 10**9
 MAX_SEED = 2**32 - 1
+MAX_LOG_EPISODES = 100_000
 MAX_BATCH = 131_072
 
 ALGORITHM_NAMES = {"reinforce": "REINFORCE", "actor-critic": "Actor-critic", "ppo": "PPO"}

@@ -102,7 +102,8 @@ def example_curve() -> NDArray | None:
 def judge(curves: list[NDArray]) -> None:
     own = judging.checked_curves(curves, lab.reference)
     episodes = max(map(len, own))
-    size = waiting.training_size(lab.reference.replace(steps=None, episodes=episodes), judging.CORRECT_RUNS)
+    size = waiting.trials_size([(lab.reference.replace(steps=None, episodes=episodes), judging.CORRECT_RUNS)])
+    size = size._replace(bytes=size.bytes + 4 * episodes * judging.CORRECT_RUNS)
     correct = waiting.obtain(
         judging.correct_runs, lab.reference, episodes, doing="Training correct runs", size=size
     )

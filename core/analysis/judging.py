@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from .. import cost
-from ..config import PRESETS, Config
+from ..config import MAX_LOG_EPISODES, PRESETS, Config
 from ..experiment import first_reaching
 from ..parallel import Stopped, Task, Watcher, run_tasks
 from ..training import train_seed
@@ -76,7 +76,7 @@ class Judgement:
 def correct_runs(config: Config, episodes: int, *, watch: Watcher | None = None) -> NDArray:
     """The episode lengths of 100 runs. One that diverges keeps its last length."""
     config = config.replace(episodes=episodes, steps=None)
-    cost.check_size([(config, CORRECT_RUNS)], kept=CORRECT_RUNS)
+    cost.check_size([(config, CORRECT_RUNS)], kept=1)
     table = np.ones((CORRECT_RUNS, episodes), np.int32)
 
     def task(seed: int) -> Task:
@@ -97,6 +97,8 @@ def checked_curves(curves: Sequence[ArrayLike], config: Config) -> tuple[NDArray
     arrays = tuple(np.asarray(curve, float) for curve in curves)
     if not all(curve.ndim == 1 and len(curve) and (curve >= 0).all() for curve in arrays):
         raise ValueError("Each curve must be a list of episode lengths, none negative or NaN.")
+    if max(map(len, arrays)) > MAX_LOG_EPISODES:
+        raise ValueError(f"A curve is too long: the limit is {MAX_LOG_EPISODES:,} episodes.")
     if (longest := max(curve.max() for curve in arrays)) > config.max_steps:
         raise ValueError(
             f"One episode lasts {longest:,.0f} steps, but the step cap (max_steps) is {config.max_steps:,}. "

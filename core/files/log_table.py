@@ -9,9 +9,9 @@ import clevercsv
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from ..config import MAX_LOG_EPISODES
 from .disk import is_archive_or_pickle
 
-MAX_ROWS = 100_000
 MAX_COLUMNS = 100
 
 Rows = dict[int, list[str]]  # the cells of each line, by line number
@@ -21,7 +21,7 @@ _VALUE = re.compile(
     r"[+-]?((\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)|n/a|#[a-z/0]+[!?]|#n/a", re.IGNORECASE
 )
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)\b", re.IGNORECASE)
-_TOO_LARGE = f"The log is too large: the limits are {MAX_ROWS:,} episodes and {MAX_COLUMNS} columns."
+_TOO_LARGE = f"The log is too large: the limits are {MAX_LOG_EPISODES:,} episodes and {MAX_COLUMNS} columns."
 
 
 def _rows(data: bytes) -> Rows:
@@ -31,7 +31,7 @@ def _rows(data: bytes) -> Rows:
             "This is not a text file. Save the log as CSV: workbooks, archives and pickles are not opened."
         )
     lines = unicodedata.normalize("NFKC", str(decoded)).splitlines()
-    if len(lines) > 2 * MAX_ROWS + 100:  # Windows programs often leave every second line empty
+    if len(lines) > 2 * MAX_LOG_EPISODES + 100:  # Windows programs often leave every second line empty
         raise ValueError(_TOO_LARGE)
     # The last lines are the surest to be data, with no title among them.
     sample = "\n".join([line[:500] for line in lines if re.search(r"\d", line) and line[0] != "#"][-30:])
@@ -101,11 +101,11 @@ def read_table(data: bytes, is_known: Callable[[str], bool]) -> pd.DataFrame:
     header, body = _split(_rows(data), is_known)
     if len(body) == 1 and not header:  # one line that lists every episode
         [cells] = body.values()
-        body = dict(enumerate(([cell] for cell in cells[: MAX_ROWS + 2] if cell), 1))
+        body = dict(enumerate(([cell] for cell in cells[: MAX_LOG_EPISODES + 2] if cell), 1))
     elif _has_decimal_commas(header, body):
         body = {line: [",".join(row)] for line, row in body.items()}
     width = max(map(len, body.values()))
-    if len(body) > MAX_ROWS or width > MAX_COLUMNS:
+    if len(body) > MAX_LOG_EPISODES or width > MAX_COLUMNS:
         raise ValueError(_TOO_LARGE)
     if width == 1:
         header = [" ".join(header)]
