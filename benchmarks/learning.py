@@ -47,7 +47,7 @@ def false_alarms() -> None:
             Judgement(tuple(group), correct).flagged
             for group in curves[:, :episodes].reshape(-1, together, episodes)
         ]
-        row(f"Your agent, {together} of {episodes} episodes", len(flags), statistics.share(flags).text(".1%"))
+        row(f"Your agent, {together} × {episodes} episodes", len(flags), statistics.share(flags).text(".1%"))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ from .config import (
     Seeds,
 )
 from .files.disk import write_atomically
-from .notation import name_configs, preset, read_config, write_value
+from .notation import changed, name_configs, preset, read_config, write_value
 from .questions import QUESTIONS
 
 if TYPE_CHECKING:
@@ -77,9 +78,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def _config(name: str, settings: dict[str, Any]) -> Config:
     given = {key: value for key, value in settings.items() if value is not None}
-    if "episodes" in given:
-        given.setdefault("steps", None)  # otherwise a preset's step budget would overrule it
-    config = preset(name).replace(**given)
+    config = changed(preset(name), given)
     for key in given:
         if not config.applies(key):
             raise ValueError(f"--{key.replace('_', '-')} has no effect with this algorithm and budget.")
@@ -115,9 +114,13 @@ def _progress(doing: str) -> Iterator["Watcher"]:
             )
         )
 
+        presses: list[float] = []
+
         def interrupt(*_: object) -> None:
             watch.stop()
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            presses.append(time.monotonic())
+            if presses[-1] - presses[0] > 1:  # wrappers such as `timeout` deliver one press twice
+                os._exit(INTERRUPTED)
 
         usual = signal.signal(signal.SIGINT, interrupt)
         try:

@@ -21,6 +21,11 @@ def preset(name: str) -> Config:
     return PRESETS[name]
 
 
+def changed(base: Config, changes: dict[str, Any]) -> Config:
+    """A preset with someone's changes. Asking for episodes lifts the preset's step budget."""
+    return base.replace(**({"steps": None} if "episodes" in changes else {}) | changes)
+
+
 def nearest_preset(config: Config) -> str:
     """The preset that needs the fewest changes to give these settings."""
     return min(PRESETS, key=lambda name: len(config.changes(PRESETS[name])))
@@ -49,6 +54,5 @@ def read_config(text: str) -> Config:
     """The reverse of `write_config`. Without a preset's name, the changes are to the defaults."""
     words = text.split()
     base = preset(words.pop(0) if words and "=" not in words[0] else "default")
-    return base.replace(
-        **{name.replace("-", "_"): value for name, _, value in (w.partition("=") for w in words)}
-    )
+    changes = {name.replace("-", "_"): value for name, _, value in (word.partition("=") for word in words)}
+    return changed(base, changes)

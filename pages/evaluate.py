@@ -70,6 +70,8 @@ def robustness_view() -> None:
             "Neither is retrained or redesigned for the change. LQR is a classical controller worked out "
             f"from the usual physics. Bands are 95% intervals over {EVALUATION_EPISODES} episodes."
         )
+        if name == "start_width":
+            st.caption("Past 0.21 rad (12°), some poles start out fallen, and no controller can save those.")
 
 
 text.heading(

@@ -76,6 +76,11 @@ def test_a_bad_value_is_named(name, value):
         core.Config(**{name: value})
 
 
+def test_asking_for_episodes_lifts_a_presets_step_budget():
+    linked = links.read({"preset": ["ppo"], "episodes": ["50"]}, "train")["config"]
+    assert linked == read_config("ppo episodes=50") == core.PRESETS["ppo"].replace(steps=None, episodes=50)
+
+
 def test_every_setting_has_help_and_valid_stops():
     for name in core.Config.model_fields:
         assert len(SETTINGS[name].help) > 40

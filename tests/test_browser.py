@@ -91,6 +91,17 @@ def test_one_pass_through_the_app(page):
         expect(page.get_by_text(words).first).to_be_visible()
 
 
+def test_the_sidebar_follows_presets_and_the_back_button(page):
+    visit(page, "/?gamma=0.9")
+    gamma = page.get_by_test_id("stSlider").filter(has_text="Discount").get_by_test_id("stSliderThumbValue")
+    page.get_by_role("combobox", name="Preset").click()
+    page.get_by_role("option", name="tuned").click()
+    page.wait_for_url("**/?preset=tuned")
+    expect(gamma).to_have_text("0.99")
+    page.go_back()
+    expect(gamma).to_have_text("0.9")
+
+
 def test_a_reload_rejoins_a_long_job_and_stop_keeps_it(page):
     visit(page, "/?episodes=600000")
     page.get_by_role("button", name="Train").click()

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -99,7 +100,9 @@ def test_ctrl_c_saves_what_was_learned(polelab, monkeypatch):
     train_seed = training.train_seed
 
     def interrupted(config, seed):
-        signal.raise_signal(signal.SIGINT)
+        for _ in range(2):  # as `timeout` delivers it
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(0.2)
         return train_seed(config, seed)
 
     monkeypatch.setattr(training, "train_seed", interrupted)

@@ -65,7 +65,7 @@ def test_seeds_disagree_less_about_a_falling_pole(experiment):
 def test_robustness_is_perfect_as_trained_and_breaks_somewhere(name, experiment):
     scores = dict(zip(DISTURBANCES[name].values, robustness(core.lqr_policy(), name, True), strict=True))
     assert scores[DISTURBANCES[name].usual].value == 500
-    assert min(each.value for each in robustness(experiment.runs[0].policy, name, False)) < 500
+    assert min(each.value for each in robustness(experiment.runs[0].policy, name, False)) < 480
 
 
 def test_any_policy_and_a_compiled_one_play_the_same_episodes(small_experiment):

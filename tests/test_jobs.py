@@ -1,5 +1,7 @@
+import gc
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -70,6 +72,18 @@ def test_memory_is_bounded(monkeypatch):
         board.claim(("cy", "train"), "large", lambda _: 1, 20)
     board.leave("bob", 0)
     assert board.claim(("cy", "train"), "large", lambda _: 1, 20).future.result(10) == 1
+
+
+def test_dropped_results_are_freed_even_from_reference_cycles():
+    board, results = Board(), []
+    gc.disable()
+    try:
+        for key in range(6):
+            job = board.claim(("ann", "train"), key, lambda _: Work(), jobs.CACHE_BYTES)
+            results.append(weakref.ref(job.future.result(10)))
+        assert [result() for result in results[:3]] == [None] * 3
+    finally:
+        gc.enable()
 
 
 def test_a_job_that_failed_is_tried_again_for_the_next_visitor():

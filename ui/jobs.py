@@ -4,6 +4,7 @@ Identical jobs run once. A job runs only while someone holds it, and finished re
 within a fixed amount of memory.
 """
 
+import gc
 import threading
 import time
 from collections import OrderedDict
@@ -18,6 +19,7 @@ Holder = tuple[str, str]  # a visitor, and which of their views it is for
 
 MAX_JOBS = 96  # each has a thread that mostly waits; the computing is done by core's small pool
 MAX_BYTES = 900 * 10**6  # for everything that is held
+COLLECT_BYTES = 100 * 10**6  # how much may be dropped between garbage collections
 CACHE_BYTES = 200 * 10**6  # for results that nobody holds
 
 
@@ -45,6 +47,7 @@ class Board:
         self._jobs: OrderedDict[Hashable, Job] = OrderedDict()  # least recently claimed first
         self._held: dict[Holder, Job] = {}
         self._reserved: dict[Holder, int] = {}
+        self._dropped = 0
         self._threads = ThreadPoolExecutor(MAX_JOBS, thread_name_prefix="polelab-job")
 
     def has(self, key: Hashable) -> bool:
@@ -90,7 +93,7 @@ class Board:
             has_result = job.future.done() and not job.future.exception()
             if not is_wanted and not has_result and not job.watch.stopped:
                 job.watch.stop()
-                del self._jobs[job.key]  # so that nobody joins it and gets half a result, or a failure
+                self._drop(job)  # so that nobody joins it and gets half a result, or a failure
 
     def _make_room(self, size: int) -> None:
         held = set(self._held.values())
@@ -111,7 +114,16 @@ class Board:
             if cached <= min(CACHE_BYTES, free):
                 break
             cached -= job.bytes
-            del self._jobs[job.key]
+            self._drop(job)
+
+    def _drop(self, job: Job) -> None:
+        del self._jobs[job.key]
+        # Finished page runs are reference cycles that hold on to results, and Python's collector
+        # counts objects, not bytes: left alone, it lets gigabytes pile up.
+        self._dropped += job.size
+        if self._dropped > COLLECT_BYTES:
+            self._dropped = 0
+            gc.collect()
 
 
 BOARD = Board()

@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.analysis.sweeps import Axis
 from core.config import MAX_SEEDS, MAX_STEP_BUDGET, PRESETS, Seeds, whole_number
-from core.notation import nearest_preset, preset, read_config, write_config, write_value
+from core.notation import changed, nearest_preset, preset, read_config, write_config, write_value
 from core.questions import QUESTIONS
 
 from .state import OWN_QUESTION, Lab
@@ -71,7 +71,7 @@ def read(link: Link, page: str) -> dict[str, Any]:
         fields["question"] = question
     fields["seeds"] = Seeds(**{name: values.pop(name) for name in Seeds.model_fields if name in values})
     base = preset(values.pop("preset")) if "preset" in values else getattr(Lab(), _settings_name(page))
-    return fields | {_settings_name(page): base.replace(**values)}
+    return fields | {_settings_name(page): changed(base, values)}
 
 
 def synchronise(lab: Lab) -> None:

@@ -75,7 +75,7 @@ DISTURBANCES = {
         "Sensor noise (share of each variable's span)", 0, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
     ),
     "start_width": Disturbance(
-        "Start width (± m, m/s, rad, rad/s)", START_WIDTH, (0.01, 0.05, 0.1, 0.125, 0.15, 0.175, 0.2)
+        "Start width (± m, m/s, rad, rad/s)", START_WIDTH, (0.01, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
     ),
 }
 
