@@ -93,17 +93,17 @@ with columns[2]:
             statistics.mean(endings),
             help="In steps, averaged over the seeds.",
         )
-if diverged := [run.seed for run in experiment.runs if run.diverged]:
+if diverged := sum(run.diverged for run in experiment.runs):
     st.warning(
-        f"{len(diverged)} of {len(runs)} seeds diverged: a gradient overflowed, so they stopped there. They "
+        f"{diverged} of {len(runs)} seeds diverged: a gradient overflowed, so they stopped there. They "
         "stay in every figure."
     )
 
 st.subheader("Inside the updates", anchor=False)
 shown = experiment if view == ALL_SEEDS else core.Experiment(experiment.config, (runs[view],))
-names = list(DIAGNOSTICS)[: 6 if experiment.config.algorithm == "ppo" else 4]
-for row in range(0, len(names), across := len(names) // 2 if len(names) == 6 else 4):
-    for column, name in zip(st.columns(across), names[row:], strict=False):
+names = list(DIAGNOSTICS)
+for row in (names[:3], names[3:]) if experiment.config.algorithm == "ppo" else (names[:4],):
+    for column, name in zip(st.columns(len(row)), row, strict=True):
         title, unit, meaning = DIAGNOSTICS[name]
         with column:
             st.markdown(f"**{title}**", help=meaning)
