@@ -1,6 +1,6 @@
 """Train one configuration on many seeds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -102,6 +102,16 @@ def train_seed(config: Config, seed: int) -> Iterator[tuple[Run, float]]:
             diverged,
         )
         yield run, share
+
+
+def train_to_end(config: Config, seed: int) -> Generator[float, None, Run]:
+    """Part of a task that needs only the finished run: `run = yield from train_to_end(...)`."""
+    turns = train_seed(config, seed)
+    run, share = next(turns)
+    while share < 1:
+        yield share
+        run, share = next(turns)
+    return run
 
 
 class _Column:

@@ -9,7 +9,7 @@ from core.config import MAX_SEEDS, MAX_STEP_BUDGET, PRESETS, Seeds, whole_number
 from core.notation import changed, nearest_preset, preset, read_config, write_config, write_value
 from core.questions import QUESTIONS
 
-from .state import OWN_QUESTION, Lab
+from .state import OWN_QUESTION, Lab, settings_name
 
 Link = dict[str, list[str]]
 _TRACKING = ("utm_", "fbclid", "gclid")  # added by mail and chat programs
@@ -20,16 +20,12 @@ _COUNTS = {
 }
 
 
-def _settings_name(page: str) -> str:
-    return "reference" if page == "your_agent" else "config"
-
-
 def write(lab: Lab) -> Link:
     """What the current page needs, leaving out whatever has its usual value."""
-    usual, config = Lab(), getattr(lab, _settings_name(lab.page))
+    usual, config = Lab(), getattr(lab, settings_name(lab.page))
     base = nearest_preset(config)
     values: dict[str, Any] = (
-        {} if PRESETS[base] == getattr(usual, _settings_name(lab.page)) else {"preset": base}
+        {} if PRESETS[base] == getattr(usual, settings_name(lab.page)) else {"preset": base}
     )
     values |= config.changes(PRESETS[base]) | lab.seeds.model_dump(exclude_defaults=True)
     values |= {
@@ -70,8 +66,8 @@ def read(link: Link, page: str) -> dict[str, Any]:
             )
         fields["question"] = question
     fields["seeds"] = Seeds(**{name: values.pop(name) for name in Seeds.model_fields if name in values})
-    base = preset(values.pop("preset")) if "preset" in values else getattr(Lab(), _settings_name(page))
-    return fields | {_settings_name(page): changed(base, values)}
+    base = preset(values.pop("preset")) if "preset" in values else getattr(Lab(), settings_name(page))
+    return fields | {settings_name(page): changed(base, values)}
 
 
 def synchronise(lab: Lab) -> None:

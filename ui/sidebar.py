@@ -26,7 +26,7 @@ _HIDDEN = {
 
 
 def show(lab: Lab) -> None:
-    target = "reference" if lab.page == "your_agent" else "config"
+    target = state.settings_name(lab.page)
     config: Config = getattr(lab, target)
     set_config = state.setter(target)
 

@@ -42,6 +42,11 @@ class Lab:
     uploads: int = 0  # counts files taken, so that each uploader can be replaced by an empty one
 
 
+def settings_name(page: str) -> str:
+    """The field of `Lab` that a page's sidebar and link are about."""
+    return "reference" if page == "your_agent" else "config"
+
+
 def lab() -> Lab:
     if "lab" not in st.session_state:
         st.session_state["lab"] = Lab()

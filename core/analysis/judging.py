@@ -11,7 +11,7 @@ from .. import cost
 from ..config import MAX_LOG_EPISODES, PRESETS, Config
 from ..experiment import first_reaching
 from ..parallel import Stopped, Task, Watcher, run_tasks
-from ..training import train_seed
+from ..training import train_to_end
 from . import statistics
 
 CORRECT_RUNS = 100
@@ -80,11 +80,9 @@ def correct_runs(config: Config, episodes: int, *, watch: Watcher | None = None)
     table = np.ones((CORRECT_RUNS, episodes), np.int32)
 
     def task(seed: int) -> Task:
-        for run, share in train_seed(config, seed):
-            if share < 1:
-                yield share
-            elif done := len(run.episode_lengths):
-                table[seed] = np.pad(run.episode_lengths, (0, episodes - done), "edge")
+        run = yield from train_to_end(config, seed)
+        if done := len(run.episode_lengths):
+            table[seed] = np.pad(run.episode_lengths, (0, episodes - done), "edge")
 
     if not run_tasks([task(seed) for seed in range(CORRECT_RUNS)], watch):
         raise Stopped

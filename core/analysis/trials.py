@@ -7,7 +7,7 @@ from ..config import Config
 from ..evaluation import evaluate
 from ..parallel import Task
 from ..policy import Numbers
-from ..training import train_seed
+from ..training import train_to_end
 from .curves import grid_up_to, sample
 
 
@@ -20,9 +20,6 @@ class Trial(NamedTuple):
 
 
 def trial(config: Config, seed: int, report: Callable[[Trial], None]) -> Task:
-    for run, share in train_seed(config, seed):
-        if share < 1:
-            yield share
-        else:
-            curve = sample(run.episode_lengths, run.episode_ends, grid_up_to(config.steps or run.steps))
-            report(Trial(seed, evaluate(run.policy).mean, run.steps_to_solve, run.diverged, curve))
+    run = yield from train_to_end(config, seed)
+    curve = sample(run.episode_lengths, run.episode_ends, grid_up_to(config.steps or run.steps))
+    report(Trial(seed, evaluate(run.policy).mean, run.steps_to_solve, run.diverged, curve))
