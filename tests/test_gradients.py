@@ -1,7 +1,10 @@
 """The hand-written derivatives against finite differences of an independent float64 network."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from onnxruntime import InferenceSession
 from scipy.special import log_softmax
 from scipy.stats import kstest, norm
 
@@ -9,6 +12,7 @@ import core
 from core.compute.simd import LANES
 from core.compute.streams import new_streams
 from core.experiments.policy import NetPolicy
+from core.files.onnx.export import policy_to_onnx
 from core.learning import losses
 from core.learning.returns import step_type
 from core.nn import categorical, gaussian
@@ -16,7 +20,7 @@ from core.nn.distributions import distribution_for
 from core.nn.optimisers import descend, new_optimiser
 from core.nn.weights import architectures
 
-SHAPES = [(1,), (7,), (64,), (100, 3), (5, 70, 9)]
+SHAPES = [(), (1,), (7,), (64,), (100, 3), (5, 70, 9)]
 COIN = distribution_for(core.TASKS["cartpole"])
 
 
@@ -29,11 +33,9 @@ def reference_outputs(shape, weights, inputs):
 
 
 def setup(hidden, activation, which, size=75, **settings):
-    rng, config = (
-        np.random.default_rng(len(hidden)),
-        core.Config(hidden=hidden, activation=activation, **settings),
-    )
+    rng, config = np.random.default_rng(len(hidden)), core.Config(activation=activation, **settings)
     shape, task = architectures(config)[which], core.TASKS[config.task]
+    shape = replace(shape, sizes=(shape.sizes[0], *hidden, shape.sizes[-1]))
     weights = (shape.initial_weights(rng) + rng.normal(0, 0.1, shape.weight_count)).astype(np.float32)
     batch = np.zeros(size, step_type(task))
     batch["inputs"] = rng.normal(0, 0.7, batch["inputs"].shape)
@@ -196,6 +198,15 @@ def test_a_state_has_the_same_probability_alone_and_in_a_batch(hidden, activatio
         :, 1
     ]
     np.testing.assert_allclose(together, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("task", core.TASKS)
+def test_a_network_with_no_hidden_layer_exports(task):
+    shape, weights, batch = setup((), "relu", 0, task=task)
+    policy = NetPolicy(shape, weights)
+    session = InferenceSession(policy_to_onnx(policy))
+    exported = session.run(None, {session.get_inputs()[0].name: batch["inputs"].copy()})
+    np.testing.assert_allclose(np.hstack(exported), policy.distribution(batch["inputs"]), atol=1e-5)
 
 
 def test_logits_of_a_thousand_give_finite_probabilities_and_gradients():

@@ -59,8 +59,13 @@ def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> No
 def forward(net: Net, inputs: Floats, rows: int) -> None:
     """Fill a row of `net.outputs` for each row of inputs."""
     depth = len(net.layers) - 1
-    _hidden_layer(net, 0, inputs, rows, len(net.input_scale))
-    h = matrix(net.activations[0], 0, rows, net.layers[0].units)
+    h = matrix(net.activations[0], 0, rows, net.layers[min(depth, 1)].inputs)
+    if depth:
+        _hidden_layer(net, 0, inputs, rows, len(net.input_scale))
+    else:  # a linear network: the output layer reads the inputs, padded with zeros
+        for row in range(rows):
+            for i in range(len(net.input_scale)):
+                h[row, i] = inputs[row, i]
     for index in range(1, depth):
         _hidden_layer(net, index, h, rows, h.shape[1])
         h = matrix(net.activations[index], 0, rows, net.layers[index].units)
@@ -99,7 +104,7 @@ def backward(net: Net, inputs: Floats) -> None:
     depth, rows = len(net.layers) - 1, len(inputs)
     head = net.layers[depth]  # the output layer is stored as Wᵀ, so its gradient is δᵀ h
     delta = matrix(net.slopes, 0, rows, head.units)
-    h = matrix(net.activations[depth - 1], 0, rows, head.inputs)
+    h = matrix(net.activations[max(depth - 1, 0)], 0, rows, head.inputs)
     weight_grads = matrix(net.grads, head.weights, head.units - net.constant_outputs, head.inputs)
     add_product(transposed(delta), h, weight_grads)
     for unit in range(head.units):

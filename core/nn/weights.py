@@ -25,7 +25,7 @@ QUIET_START = 0.01  # shrinks the policy's output layer, so all actions start eq
 @dataclass(frozen=True)
 class Architecture:
     task: str
-    sizes: tuple[int, ...]  # inputs, hidden widths, outputs
+    sizes: tuple[int, ...]  # inputs, hidden widths (if any), outputs
     activation: str
     input_scale: tuple[float, ...]
     output_scale: float = 1.0
@@ -101,7 +101,7 @@ class Architecture:
 def _layout(architecture: Architecture) -> tuple[Records, NDArray[np.uint32]]:
     first, *hidden, last = architecture.sizes
     places = np.zeros(architecture.weight_count, np.uint32)
-    shapes = list(pairwise([first, *map(padded, hidden), last]))
+    shapes = list(pairwise([first if hidden else padded(first), *map(padded, hidden), last]))
     layers, start = np.zeros(len(shapes), LAYER), 0
     for index, (weights, biases) in enumerate(architecture.split(places)):
         inputs, units = shapes[index]
