@@ -97,3 +97,8 @@ class Cache(caching.FunctionCache):
 
     def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it needs for compiling, which takes longer than the loading."""
+        with suppress(OSError):
+            return self._load_overload(signature, context)

@@ -1,67 +1,109 @@
 """The one place that configures Numba."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, cast
 
 import numba
 from llvmlite import binding
-from numba import extending
-from numba.core import event
+from numba import extending, types
+from numba.core import event, registry
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing import make_concrete_template
 
 from .cache import Cache
+from .pipeline import Part, Whole
 from .portable import MARKED, Function
 
+Types = tuple[Any, ...]
 numba_config: Any = numba.config
+_Dispatcher: Any = registry.CPUDispatcher
 # An intrinsic is defined with an extra first argument that its callers do not pass.
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
-# The loops here are short, so unrolling them eightfold only adds set-up and compile time.
-binding.set_option("", "-unroll-runtime=false")
-
-_OPTIONS: Any = {
+_OPTIONS = {
+    "nopython": True,
     "nogil": True,  # seeds run on plain threads
     "fastmath": {"contract"},  # fuse multiply and add, but keep NaN and the order of sums
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
     "_nrt": False,  # kernels allocate nothing, so they can skip reference counting
 }
-_INLINE = _OPTIONS | {"forceinline": True}
 
 
-def _compile(function: Function, options: Any) -> Function:
-    dispatcher: Any = numba.njit(function, **options)
-    dispatcher._cache = Cache(function)
-    return cast(Function, dispatcher)
+class _Kernel(_Dispatcher):
+    """A function that is compiled as a `Whole` when Python calls it, and as a `Part` when a kernel does."""
+
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        options = _OPTIONS | {"forceinline": inline}
+        super().__init__(function, targetoptions=options, pipeline_class=Whole)
+        self._cache = Cache(function)
+        self._part_compiler = type(self._compiler)(function, self.targetdescr, options, {}, Part)
+        self._parts: dict[Types, Any] = {}
+
+    def compile(self, signature: Any) -> Any:
+        """Compiling makes millions of objects that stay, so looking for garbage would waste a tenth of it."""
+        with global_compiler_lock, ExitStack() as afterwards:
+            if gc.isenabled():
+                afterwards.callback(gc.enable)
+                gc.disable()
+            return super().compile(signature)
+
+    def part(self, arguments: Types) -> Any:
+        if arguments not in self._parts:
+            part = self._parts[arguments] = self._part_compiler.compile(arguments, None)
+            self.targetctx.insert_user_function(part.fndesc, part.fndesc, [part.library])
+        return self._parts[arguments]
+
+    def get_call_template(self, arguments: Types, named: Any) -> Any:
+        """Numba asks this when it meets a call in compiled code."""
+        parameters, arguments = self._compiler.fold_argument_types(arguments, named)
+        part = self.part(tuple(map(types.unliteral, arguments)))  # one version serves every constant
+        return make_concrete_template(self.__name__, self, [part.signature]), parameters, arguments, {}
+
+    def get_overload(self, arguments: Types) -> Any:
+        return self.part(tuple(arguments)).fndesc
+
+
+class _Dispatched(_Kernel):
+    def part(self, arguments: Types) -> Any:
+        chosen = getattr(sys.modules[arguments[0].instance_class.__module__], self.__name__)
+        return _ADMITTED.get(chosen, chosen).part(arguments)
+
+
+_ADMITTED: dict[Callable[..., Any], _Kernel] = {}
+
+
+def _admit(function: Callable[..., Any], stand_in: _Kernel) -> None:
+    """Where a kernel calls this plain function, compile a call to `stand_in`."""
+    _ADMITTED[function] = stand_in
+    stand_in.typingctx.insert_global(function, types.Dispatcher(stand_in))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call. Its caller provides every array."""
-    return _compile(function, _OPTIONS)
+    return cast(Function, _Kernel(function, inline=False))
 
 
 def inlined(function: Function) -> Function:
     """Compile a small function into the body of each kernel that calls it."""
-    return _compile(function, _INLINE)
+    return cast(Function, _Kernel(function, inline=True))
 
 
 def admit_portable() -> None:
     """Let kernels call the functions that have been marked `portable`."""
     while MARKED:
-        extending.register_jitable(**_INLINE)(MARKED.pop())
+        function = MARKED.pop()
+        _admit(function, _Kernel(function, inline=True))
 
 
 def dispatched(declaration: Function) -> Function:
     """In a kernel, stand for the function of this name in the file that defines the first argument's
     class, a NamedTuple. The choice is made while compiling, so no other file's version is compiled."""
-
-    def choose(first: Any, *_: Any) -> Any:
-        chosen = getattr(sys.modules[first.instance_class.__module__], declaration.__name__)
-        return getattr(chosen, "py_func", chosen)
-
-    extending.overload(declaration, jit_options=_INLINE, strict=False)(choose)
+    _admit(declaration, _Dispatched(declaration, inline=True))
     return declaration
 
 
