@@ -25,6 +25,9 @@ def _keep_loops_rolled(module: ir.Module) -> None:
 class _Library(codegen.JITCodeLibrary):
     def add_ir_module(self, module: ir.Module) -> None:
         _keep_loops_rolled(module)
+        for function in module.functions:
+            if function.name.startswith("_ZN4core") and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
