@@ -11,7 +11,6 @@ from .analysis.sweeps import Sweep as Sweep
 from .analysis.sweeps import sweep as sweep
 from .checking.checker import check as check
 from .checking.checker import check_folder as check_folder
-from .checking.mistakes import MISTAKES as MISTAKES
 from .checking.report import Check as Check
 from .errors import Refusal as Refusal
 from .experiments.evaluation import Episodes as Episodes
@@ -33,7 +32,9 @@ from .files.tables import curves_frame as curves_frame
 from .files.tables import evaluation_frame as evaluation_frame
 from .files.tables import sweep_frame as sweep_frame
 from .files.tables import to_csv as to_csv
+from .learning.own import Batch as Batch
 from .settings.config import Config as Config
+from .settings.mistakes import MISTAKES as MISTAKES
 from .settings.presets import PRESETS as PRESETS
 from .settings.presets import starting_config as starting_config
 from .tasks import TASKS as TASKS

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import streamlit as st
 
 import core
-from core.settings.config import FIELDS, MAX_FIRST_SEED, SETTINGS, Config, Seeds
+from core.settings.config import GROUP_BASELINES, MAX_FIRST_SEED, SETTINGS, Config, Seeds, choices
 from core.settings.notation import nearest_preset, show_value, with_changes, write_value
 from core.settings.presets import PRESETS, starting_config
 
@@ -15,11 +15,13 @@ from . import state, uploads
 from .state import Lab, bound
 
 CUSTOM = "custom"
+GROUP = 4  # the episodes per update that a baseline brings with it, if it needs several
 # Settings that a page decides for itself.
 _HIDDEN = {
     "compare": {"episodes", "steps", "seeds"},
     "sweep": {"seeds"},
-    "your_agent": {"episodes", "seeds", "first_seed"},
+    "your_agent": {"episodes", "seeds", "first_seed", "mistake"},
+    "mistakes": {"episodes", "steps", "seeds", "mistake"},
 }
 
 
@@ -73,12 +75,17 @@ def _settings(lab: Lab, target: str) -> None:
             lab.seeds = lab.seeds.replace(**{name: value})
         elif name == "algorithm" and target == "config":  # one algorithm's rates seldom suit another
             lab.config = starting_config(lab.config.task, value)
+        elif (
+            name == "baseline" and value in GROUP_BASELINES and getattr(lab, target).episodes_per_update == 1
+        ):
+            setattr(lab, target, getattr(lab, target).replace(baseline=value, episodes_per_update=GROUP))
         else:
             setattr(lab, target, getattr(lab, target).replace(**{name: value}))
 
     groups: dict[str, list[str]] = {}
     for name, setting in SETTINGS.items():
-        if config.applies(name) and name not in {"task", *_HIDDEN.get(lab.page, ())}:
+        # A mistake that has no effect stays in sight, or it could not be taken back.
+        if (config.applies(name) or name == "mistake") and name not in {"task", *_HIDDEN.get(lab.page, ())}:
             groups.setdefault(setting.group, []).append(name)
     values = dict(config) | dict(lab.seeds)
     for group, names in groups.items():
@@ -90,11 +97,14 @@ def _settings(lab: Lab, target: str) -> None:
 def _control(name: str, key: str, value: Any, apply: Callable[[Any], None]) -> None:
     setting = SETTINGS[name]
     show = partial(bound, label=setting.label, key=key, apply=apply, help=setting.help)
-    if isinstance(value, bool):
+    if names := setting.names:
+        words = {write_value(each): shown[0].upper() + shown[1:] for each, shown in names.items()}
+        show(st.selectbox, value=write_value(value), options=list(words), format_func=words.get)
+    elif isinstance(value, bool):
         show(st.toggle, value=value)
     elif isinstance(value, str):
-        show(st.selectbox, value=value, options=get_args(FIELDS[name].annotation), format_func=show_value)
-    elif name == "hidden":
+        show(st.selectbox, value=value, options=choices(name), format_func=show_value)
+    elif name in ("hidden", "physics"):
         show(st.text_input, value=write_value(value))
     elif setting.stops:
         show(st.select_slider, value=write_value(value), options=stops(name, value), format_func=show_value)

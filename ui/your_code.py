@@ -7,10 +7,10 @@ import streamlit as st
 from core.checking import EXAMPLE
 from core.checking.diagnosis import diagnose
 from core.checking.matching import UNSEEN, match
-from core.checking.mistakes import NOTES
 from core.checking.recorder import RECORDER_NAME, recorder_source
 from core.checking.report import Check, Fault, Weights
 from core.checking.trace import MAX_TRACE_BYTES, read_trace
+from core.settings.mistakes import NOTES
 from core.settings.notation import listed
 
 from . import exports, links, state, text, uploads, views

@@ -20,7 +20,7 @@ from ..learning.learner import Learner, new_learner
 from ..learning.losses import NO_CLIP, policy_gradient
 from ..learning.returns import (
     add_earlier_rewards,
-    drop_baseline,
+    credit_rewards_to_go,
     estimate_advantages,
     estimate_values,
     standardise,
@@ -52,7 +52,11 @@ def frozen_learner(checkpoint: Checkpoint, config: Config, episodes: int, *strea
         raise Refusal("These settings are for another task or network than the checkpoint's.")
     max_steps = min(config.max_steps, MAX_STEPS)
     config = config.replace(
-        max_steps=max_steps, episodes_per_update=episodes, envs=1, rollout_steps=episodes * max_steps
+        max_steps=max_steps,
+        episodes_per_update=max(episodes, 2),
+        batch_steps=None,
+        envs=1,
+        rollout_steps=episodes * max_steps,
     )
     weights = checkpoint.policy.weights, checkpoint.critic.weights
     return new_learner(config, weights, np.random.SeedSequence(0, spawn_key=(200, *stream)))
@@ -71,7 +75,7 @@ def draw_estimate(learner: Learner, batch: Records, estimator: str, lam: float) 
     """One estimate of the direction that raises the return, in the net's padded layout."""
     estimate_advantages(batch, 1, learner.hyper.gamma, {GAE: lam, TD: 0.0}.get(estimator, 1.0))
     if estimator in (WHOLE, TO_GO):
-        drop_baseline(batch)
+        credit_rewards_to_go(batch)
     if estimator == WHOLE:
         add_earlier_rewards(batch)
     if estimator == STANDARDISED:

@@ -47,7 +47,7 @@ def disturbances(task: str) -> dict[str, Disturbance]:
 
 def robustness(policy: Policy, name: str, greedy: bool, *, watch: Watcher | None = None) -> list[Estimate]:
     """The mean return at each of one disturbance's values."""
-    usual = TASKS[policy.task].physics
+    usual = policy.physics
 
     def at(value: float) -> Estimate:
         change: dict[str, Any] = {name: value}

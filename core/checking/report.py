@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ..settings.config import ALGORITHM_NAMES
+from ..settings.mistakes import MISTAKES, NOTES, Mistake
 from ..settings.notation import counted, listed
-from .mistakes import MISTAKES, NOTES, Mistake
 from .trace import Mark
 
 

@@ -11,12 +11,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from ..errors import Refusal
 from ..files.disk import check_writable, is_stream, write_atomically
@@ -30,6 +31,7 @@ from ..settings.config import (
     TASK_NAMES,
     Config,
     Seeds,
+    choices,
 )
 from ..settings.notation import name_configs, read_config, with_changes, write_value
 from ..settings.presets import PRESETS
@@ -59,21 +61,31 @@ Csv = Annotated[Path | None, Option("--csv", help="Write the results to this CSV
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
 
 
+class BaselineAsFlag(TyperCommand):
+    """Lets `--baseline` and `--no-baseline` stand for on and off, as with every other switch."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        def spelled_out(word: str, following: str) -> str:
+            is_bare = word == "--baseline" and (not following or following[0] == "-" or "=" in following)
+            return "--baseline=on" if is_bare else "--baseline=off" if word == "--no-baseline" else word
+
+        return super().parse_args(ctx, list(map(spelled_out, args, [*args[1:], ""])))
+
+
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command an option for every setting, in place of its `**settings`."""
     *parameters, _ = inspect.signature(command).parameters.values()
     for name in Config.model_fields:
         setting, default = SETTINGS[name], FIELDS[name].default
-        choices = (
-            f" One of: {', '.join(get_args(FIELDS[name].annotation))}." if isinstance(default, str) else ""
-        )
+        words = choices(name)
+        is_flag = isinstance(default, bool) and not words
         option = Option(
-            metavar="" if isinstance(default, bool) else "NAME" if choices else "N",
-            help=setting.help + choices,
+            metavar="" if is_flag else "NAME" if words else "TEXT" if name == "physics" else "N",
+            help=setting.help + (f" One of: {', '.join(words)}." if words else ""),
             show_default=write_value(default),
             rich_help_panel=f"Settings: {setting.group}",
         )
-        kind = bool | None if isinstance(default, bool) else str | None
+        kind = bool | None if is_flag else str | None
         parameters.append(
             inspect.Parameter(
                 name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
@@ -165,7 +177,7 @@ def app(context: typer.Context) -> None:
     streamlit(["run", str(Path(__file__).parents[2] / "app.py"), *context.args], prog_name="streamlit")
 
 
-@cli.command()
+@cli.command(cls=BaselineAsFlag)
 @with_settings
 def train(
     base: Preset = None,
@@ -305,7 +317,7 @@ def compare(
     _finish(reports.of_comparison(comparison), as_json, csv, lambda: core.comparison_frame(comparison))
 
 
-@cli.command()
+@cli.command(cls=BaselineAsFlag)
 @with_settings
 def sweep(
     axes: Annotated[

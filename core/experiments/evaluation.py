@@ -15,6 +15,7 @@ from ..errors import Refusal
 from ..nn.distributions import Distribution, describe, distribution_for, mode, output_count, sample
 from ..nn.nets import Net, Records
 from ..settings.config import EVALUATION_EPISODES, MAX_HORIZON, Config, whole_number
+from ..settings.physics import changed_physics, physics_changes
 from ..tasks import compiled, task_named
 from ..tasks.task import RUNNING, State, States, Task
 from .policy import NetPolicy, Numbers, Policy, as_rows, predict
@@ -158,18 +159,6 @@ def _task_of(policy: Policy) -> Task:
     return task_named(policy.task)
 
 
-def _checked_physics(task: Task, physics: Any) -> Any:
-    if physics is None:
-        return task.physics
-    if type(physics) is not type(task.physics):
-        raise Refusal(
-            f"physics for {task.title} must be like TASKS[{task.name!r}].physics, not {physics!r:.80}."
-        )
-    for name, number in physics._asdict().items():
-        _check_range(name, number, 1e-3 if name in task.positive else 0, 1000)
-    return type(physics)(*map(float, physics))
-
-
 def _check_range(name: str, number: float, low: float, high: float) -> None:
     if not low <= number <= high:
         raise Refusal(f"{name} must be from {low:g} to {high:g}, not {number}.")
@@ -217,7 +206,7 @@ def simulate(
         actions=np.zeros(count, _moment_type(task)["action"]),
         action_streams=new_streams(actions, count),
         noise_streams=new_streams(errors, count),
-        physics=_checked_physics(task, physics),
+        physics=policy.physics if physics is None else changed_physics(task, physics_changes(task, physics)),
         distribution=distribution_for(task),
         spans=task.spans,
         noise=float(noise),

@@ -78,6 +78,7 @@ class Experiment:
     config: Config
     runs: tuple[Run, ...]
     partial: bool = False  # stopped before every seed had spent its budget
+    advantage: str | None = None  # the name of the user's own estimator, if it was trained with one
 
     @property
     def seeds(self) -> list[int]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import chain
 from threading import Event
 from typing import Any, TypeVar
 
@@ -94,6 +95,17 @@ def run_tasks(
             done, shares[index] = done + share - shares[index], share
         watch.report(done / len(tasks))
     return not ready
+
+
+def run_here(tasks: Sequence[Task], watch: Watcher) -> bool:
+    """As `run_tasks`, but one after another on this thread, where a debugger can follow."""
+    for done, task in enumerate(tasks):
+        for share in chain([0.0], task):
+            watch.report((done + share) / len(tasks))
+            if watch.stopped:
+                return False
+    watch.report(1.0)
+    return True
 
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None) -> list[Result]:

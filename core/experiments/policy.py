@@ -13,6 +13,7 @@ from ..errors import Refusal
 from ..nn.distributions import Distribution, describe, distribution_for
 from ..nn.nets import CHUNK, Net, forward, scale_inputs
 from ..nn.weights import Architecture
+from ..settings.physics import changed_physics
 from ..tasks import task_named
 
 Numbers = NDArray[np.float64]
@@ -40,6 +41,11 @@ class Policy:
     """Anything that can act in a task. Define `task` and `distribution` or, on CartPole, `prob_right`."""
 
     task = "cartpole"
+
+    @property
+    def physics(self) -> Any:
+        """The constants that it is played with, unless others are asked for."""
+        return task_named(self.task).physics
 
     @property
     def is_deterministic(self) -> bool:
@@ -128,6 +134,10 @@ class Network:
 
 class NetPolicy(Network, Policy):  # type: ignore[override]
     """A policy that was trained here."""
+
+    @property
+    def physics(self) -> Any:
+        return changed_physics(task_named(self.task), self.architecture.physics)
 
     def distribution(self, observations: ArrayLike) -> Numbers:
         outputs = self.outputs(observations)

@@ -2,7 +2,10 @@
 
 import warnings
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from itertools import islice
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +14,8 @@ from ..errors import Refusal
 from ..learning.algorithms import ALGORITHMS
 from ..learning.history import diagnostics
 from ..learning.learner import new_learner, progress
+from ..learning.mistakes import with_mistake
+from ..learning.own import Estimator, name_of, with_estimator
 from ..nn.weights import architectures, starting_weights
 from ..settings.config import MAX_SEED, MAX_SEEDS, Config, whole_number
 from ..settings.notation import nearest_preset
@@ -18,7 +23,7 @@ from ..settings.presets import PRESETS
 from . import cost
 from .experiment import Checkpoint, Experiment, Run
 from .memo import Memo
-from .parallel import TURN_SECONDS, Task, Watcher, run_tasks
+from .parallel import TURN_SECONDS, Task, Watcher, run_here, run_tasks
 from .policy import Critic, NetPolicy
 
 SEEDS_TOGETHER = 16  # their curves grow side by side
@@ -26,20 +31,29 @@ SEEDS_TOGETHER = 16  # their curves grow side by side
 
 def train(
     config: Config = PRESETS["default"],
-    seeds: Iterable[int] = range(16),
+    seeds: int | Iterable[int] = 16,
     *,
+    advantage: Estimator | None = None,
+    physics: Any = None,
     watch: Watcher | None = None,
     threads: int = cost.CORES,
     memo: Memo[Run] | None = None,
 ) -> Experiment:
     """Train one run for each seed. A run depends on its settings and its seed alone.
 
+    `advantage` is an estimator of your own: it takes each `Batch`, and gives a number for each step.
+    It is called on this thread, for one seed after another. `physics` is short for that setting.
+
     If `watch` is stopped, what has been learned so far is returned, marked as partial. Runs in
     `memo` are not trained again.
     """
     if not isinstance(config, Config):
         raise Refusal(f"config must be a Config, such as PRESETS['default'], not {config!r:.60}.")
-    config = config.replace()  # checked again, since pydantic's model_copy skips the checks
+    # This also checks it again, since pydantic's model_copy skips the checks.
+    config = config.replace(physics=config.physics if physics is None else physics)
+    name = None
+    if advantage is not None:
+        name, config, memo = name_of(advantage), _without_estimator(config), None
     whole_number("threads", threads, 1, 10_000)
     chosen = checked_seeds(seeds)
     cost.check_size([(config, len(chosen))], kept=len(chosen))
@@ -47,20 +61,30 @@ def train(
     latest = memo.recall(config, chosen) if memo else {}
 
     def task(seed: int) -> Task:
-        for run, share in train_seed(config, seed):
+        for run, share in train_seed(config, seed, advantage):
             latest[seed] = run
             if share < 1:
                 yield share
         if memo:
             memo.keep(config, seed, latest[seed])
 
-    def so_far(partial: bool = True) -> Experiment:
-        return Experiment(config, tuple(latest[seed] for seed in chosen if seed in latest), partial)
+    def so_far(stopped: bool = True) -> Experiment:
+        return Experiment(config, tuple(latest[seed] for seed in chosen if seed in latest), stopped, name)
 
     watch = watch or Watcher()
     watch.so_far = lambda: so_far() if latest else None
     tasks = [task(seed) for seed in chosen if seed not in latest]
-    return so_far(partial=not run_tasks(tasks, watch, SEEDS_TOGETHER, threads))
+    finished = run_here(tasks, watch) if name else run_tasks(tasks, watch, SEEDS_TOGETHER, threads)
+    return so_far(stopped=not finished)
+
+
+def _without_estimator(config: Config) -> Config:
+    """The settings with nothing that would alter the advantages that the user's function gives."""
+    if config.active_mistake:
+        raise Refusal("A run can have a mistake or an advantage function of your own, but not both.")
+    if config.algorithm == "reinforce" and not (config.reward_to_go and config.baseline is True):
+        warnings.warn("baseline and reward_to_go have no effect with an advantage function.", stacklevel=3)
+    return config.replace(reward_to_go=True, baseline=True)
 
 
 def warn_of_idle(config: Config) -> None:
@@ -71,9 +95,12 @@ def warn_of_idle(config: Config) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def checked_seeds(seeds: Iterable[int]) -> list[int]:
+def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
+    """A count stands for that many seeds from 0 up."""
+    if isinstance(seeds, Integral) and not isinstance(seeds, bool):
+        return list(range(whole_number("seeds", seeds, 1, MAX_SEEDS)))
     if not isinstance(seeds, Iterable):
-        raise Refusal(f"seeds must be a list or range, such as range(16), not {seeds!r:.60}.")
+        raise Refusal(f"seeds must be a count, a list or a range, such as range(16), not {seeds!r:.60}.")
     chosen = list(islice(seeds, MAX_SEEDS + 1))
     if not 1 <= len(chosen) <= MAX_SEEDS:
         raise Refusal(f"seeds must hold from 1 to {MAX_SEEDS:,} seeds.")
@@ -83,13 +110,19 @@ def checked_seeds(seeds: Iterable[int]) -> list[int]:
     return chosen
 
 
-def train_seed(config: Config, seed: int) -> Iterator[tuple[Run, float]]:
+def train_seed(config: Config, seed: int, advantage: Estimator | None = None) -> Iterator[tuple[Run, float]]:
     """Train in short turns. After each, yield the run so far and the share that is done."""
     weight_seed, play_seed = np.random.SeedSequence(seed).spawn(2)
     actor, critic = architectures(config)
     start = starting_weights(config, np.random.default_rng(weight_seed))
     turn_steps = int(TURN_SECONDS / cost.step_seconds(config)) + 1
     learner = new_learner(config, start, play_seed, cost.checkpoint_count(config) - 2, turn_steps)
+    if advantage is not None:
+        advance = with_estimator(learner, config, advantage, seed)
+    elif config.active_mistake:
+        advance = with_mistake(learner, config)
+    else:
+        advance = partial(ALGORITHMS[config.algorithm].train, learner)
     clock, history = learner.envs.clock[0], learner.history
     lengths, ends, returns = _Column(np.int32), _Column(np.int64), _Column(np.float64)
 
@@ -98,7 +131,7 @@ def train_seed(config: Config, seed: int) -> Iterator[tuple[Run, float]]:
 
     share, split = 0.0, actor.weight_count
     while share < 1:
-        ALGORITHMS[config.algorithm].train(learner, int(clock["steps"]) + turn_steps)
+        advance(int(clock["steps"]) + turn_steps)
         finished, clock["logged"] = learner.envs.log[: clock["logged"]], 0
         earlier = [
             checkpoint(steps, episodes, weights[:split], weights[split:])

@@ -16,11 +16,12 @@ from ..experiments.experiment import Checkpoint, Experiment, Run
 from ..experiments.policy import Critic, NetPolicy
 from ..experiments.training import checked_seeds
 from ..learning.history import BINS, DIAGNOSTICS
+from ..learning.own import MAX_NAME
 from ..nn.weights import architectures
 from ..settings.config import Config
 from .disk import Source, read_bytes, write_atomically
 
-FORMAT, VERSION = "polelab-experiment", 2
+FORMAT, VERSION = "polelab-experiment", 3
 MAX_FILE_BYTES = 2 * MAX_RESULT_BYTES  # a file holds CartPole's returns apart from its lengths
 _DIAGNOSTIC_COLUMNS = ("steps", "episodes", *DIAGNOSTICS)
 # Each tensor's type, and the tensor that says how many of its rows belong to each run.
@@ -60,9 +61,10 @@ def _rows(run: Run) -> dict[str, Iterable]:
 
 
 def _checksum(tensors: dict[str, NDArray], metadata: dict[str, str]) -> str:
-    """Version 1 had no returns, and its checksum left out the settings."""
+    """Version 1 had no returns, and its checksum left out the settings. Version 3 added `advantage`."""
     is_first = metadata["version"] == "1"
-    crc = 0 if is_first else zlib.crc32((metadata["config"] + metadata["partial"]).encode())
+    words = metadata["config"] + metadata["partial"] + metadata.get("advantage", "")
+    crc = 0 if is_first else zlib.crc32(words.encode())
     for name in sorted(_TENSORS):
         if not (is_first and name == "episode_returns"):
             crc = zlib.crc32(tensors[name].ravel().data, crc)
@@ -86,6 +88,7 @@ def to_bytes(experiment: Experiment) -> bytes:
         "version": str(VERSION),
         "config": experiment.config.model_dump_json(),
         "partial": json.dumps(experiment.partial),
+        "advantage": experiment.advantage or "",
     }
     return safetensors.numpy.save(tensors, metadata | {"crc32": _checksum(tensors, metadata)})
 
@@ -110,7 +113,7 @@ def load(source: Source) -> Experiment:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != FORMAT:
         raise Refusal("This is not a Pole Lab experiment: another program wrote this safetensors file.")
-    if (version := metadata.get("version", "none")) not in ("1", str(VERSION)):
+    if (version := metadata.get("version", "none")) not in ("1", "2", "3"):
         raise Refusal(
             f"The file has format version {version:.20}, and this Pole Lab reads up to version {VERSION}. "
             "If a newer Pole Lab saved it, upgrade."
@@ -191,4 +194,5 @@ def _assemble(tensors: dict[str, NDArray], metadata: dict[str, str]) -> Experime
         lengths, ends, returns = (own[f"episode_{name}"] for name in ("lengths", "ends", "returns"))
         return Run(seed, lengths, ends, diagnostics, tuple(checkpoints), diverged, returns)
 
-    return Experiment(config, tuple(map(run, range(len(counts)))), metadata["partial"] == "true")
+    advantage = metadata.get("advantage", "")[:MAX_NAME] or None
+    return Experiment(config, tuple(map(run, range(len(counts)))), metadata["partial"] == "true", advantage)

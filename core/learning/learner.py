@@ -15,9 +15,10 @@ from ..nn.optimisers import Optimiser, clip_factor, descend, new_optimiser, norm
 from ..nn.weights import architectures
 from ..settings.config import Config
 from ..tasks import TASKS
+from .baselines import Baseline, new_baseline
 from .history import History, add_batch, bin_at, keep_checkpoint, new_history
 from .losses import policy_gradient, value_gradient
-from .returns import step_type
+from .returns import estimate_advantages, estimate_values, step_type
 from .rollout import Envs, collect, new_envs
 
 UNLIMITED = 2**60
@@ -32,12 +33,14 @@ class Hyper(NamedTuple):
     critic_steps: int
     gamma: float
     gae_lambda: float
-    baseline: bool
+    reward_to_go: bool
     standardise: bool
     sample_deviation: bool
     bootstrap_cutoff: bool
     entropy_bonus: float
     episodes_per_update: int
+    batch_steps: int
+    batch_size: int
     update_at_episode_end: bool
     epochs: int
     minibatches: int
@@ -59,6 +62,7 @@ class Learner(NamedTuple):
     actor: Net
     critic: Net
     distribution: Distribution
+    baseline: Baseline  # REINFORCE's
     actor_optimiser: Optimiser
     critic_optimiser: Optimiser
     envs: Envs
@@ -85,6 +89,7 @@ def new_learner(
     values: dict[str, Any] = {name: getattr(config, name) for name in Hyper._fields} | {
         "max_grad_norm": config.max_grad_norm or math.inf,
         "value_clip": (config.applies("value_clip") and config.value_clip) or math.inf,
+        "batch_steps": (config.applies("batch_steps") and config.batch_steps) or 0,
         "episodes": UNLIMITED if config.steps else config.episodes,
         "steps": config.steps or UNLIMITED,
     }
@@ -94,6 +99,7 @@ def new_learner(
         actor,
         critic,
         distribution_for(task, learns_sigma=config.sigma_rule != "fixed"),
+        new_baseline(config),
         new_optimiser(config.optimiser, config.optimiser_epsilon, len(actor.params)),
         new_optimiser(config.optimiser, config.optimiser_epsilon, len(critic.params)),
         new_envs(config, env_seed, turn_steps + config.batch_size),
@@ -120,11 +126,28 @@ def keeps_going(learner: Learner, pause_at: int) -> bool:
 
 @inlined
 def gather(learner: Learner, episodes: int) -> int:
-    """Play until the buffer is full, `episodes` have ended or the budget has. Returns the steps."""
+    """Play until the batch is full, `episodes` have ended or the budget has. Returns the steps.
+
+    A batch that is short of `batch_steps` gets more episodes.
+    """
     clock, hyper = learner.envs.clock[0], learner.hyper
-    room = learner.buffer[: hyper.steps - clock.steps]
-    episodes = min(episodes, hyper.episodes - clock.episodes)
-    return collect(learner.actor, learner.distribution, learner.envs, room, episodes)
+    room, filled = min(hyper.batch_size, hyper.steps - clock.steps), 0
+    while True:
+        episodes = min(episodes, hyper.episodes - clock.episodes)
+        filled += collect(
+            learner.actor, learner.distribution, learner.envs, learner.buffer[filled:room], episodes
+        )
+        if filled >= min(hyper.batch_steps, room) or clock.episodes == hyper.episodes:
+            return filled
+        episodes = 1
+
+
+@inlined
+def assign_credit(learner: Learner, batch: Records, lam: float) -> None:
+    """Ask the critic about each state, and give each step its advantage and its target."""
+    envs = len(learner.envs.states)
+    estimate_values(learner.critic, batch, envs, learner.hyper.bootstrap_cutoff)
+    estimate_advantages(batch, envs, learner.hyper.gamma, lam)
 
 
 @kernel

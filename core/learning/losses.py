@@ -67,7 +67,7 @@ def policy_gradient(
                 ratio = distributions.ratio(distribution, pi, step.pi, step.action)
                 _, pull = clipped_loss(ratio, step.advantage, clip)
             for k in range(len(step.pi)):
-                slope = pull * distributions.log_probability_slope(distribution, pi, step.action, k)
+                slope = pull * distributions.log_probability_slope(distribution, outputs, pi, step.action, k)
                 if entropy_bonus:
                     slope -= entropy_bonus * distributions.entropy_slope(distribution, outputs, pi, k)
                 actor.slopes[row * len(step.pi) + k] = share * slope

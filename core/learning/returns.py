@@ -70,10 +70,20 @@ def estimate_advantages(batch: Records, envs: int, gamma: float, lam: float) -> 
 
 
 @inlined
-def drop_baseline(batch: Records) -> None:
-    """Credit each action with its return as it is, with no V(s) subtracted."""
+def credit_rewards_to_go(batch: Records) -> None:
+    """Credit each action with the return that followed it, Gₜ, with no V(s) subtracted."""
     for i in range(len(batch)):
         batch[i].advantage = batch[i].target
+
+
+@kernel
+def credit_whole_episodes(batch: Records) -> None:
+    """Credit every action with its episode's return, G₀."""
+    first = 0
+    for i in range(len(batch)):
+        batch[i].advantage = batch[first].target
+        if batch[i].outcome != RUNNING:
+            first = i + 1
 
 
 @kernel

@@ -39,7 +39,7 @@ def new_envs(config: Config, seed: np.random.SeedSequence, log_size: int) -> Env
     chosen, count = TASKS[config.task], config.env_count
     resets, actions = (new_streams(child, count) for child in seed.spawn(2))
     return Envs(
-        chosen.physics,
+        config.constants,
         chosen.start_widths,
         config.max_steps,
         config.unpaid_failure,
@@ -54,7 +54,7 @@ def new_envs(config: Config, seed: np.random.SeedSequence, log_size: int) -> Env
 
 
 @inlined
-def _look(actor: Net, envs: Envs, env: int, step: Records) -> None:
+def look(actor: Net, envs: Envs, env: int, step: Records) -> None:
     """Restart one environment if it is due, and note what the policy sees there."""
     if envs.lengths[env] == 0:
         for i in range(len(envs.start_widths)):
@@ -96,7 +96,7 @@ def _play(
             rows = 1 if count == 1 else min(CHUNK, count - first, len(batch) - filled)
             steps = batch[filled:]
             for row in range(rows):
-                _look(actor, envs, first + row, steps[row])
+                look(actor, envs, first + row, steps[row])
             forward(actor, steps.inputs, rows)
             for row in range(rows):
                 action = sample(distribution, actor.outputs[row], envs.action_streams, first + row)

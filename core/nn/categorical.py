@@ -38,7 +38,9 @@ def log_probability(distribution: Categorical, pi: Floats, action: int) -> float
 
 
 @inlined
-def log_probability_slope(distribution: Categorical, pi: Floats, action: int, k: int) -> float:
+def log_probability_slope(
+    distribution: Categorical, outputs: Floats, pi: Floats, action: int, k: int
+) -> float:
     """1 − πₖ for the action taken, and −πₖ for each of the others."""
     return f32(k == action) - pi[k]
 

@@ -48,7 +48,9 @@ def log_probability(distribution: Distribution, pi: Floats, action: Any) -> Any:
 
 
 @dispatched
-def log_probability_slope(distribution: Distribution, pi: Floats, action: Any, k: int) -> Any:
+def log_probability_slope(
+    distribution: Distribution, outputs: Floats, pi: Floats, action: Any, k: int
+) -> Any:
     """∂ log π(a|s) / ∂ outputs[k]."""
 
 

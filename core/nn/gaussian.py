@@ -53,7 +53,9 @@ def log_probability(distribution: Gaussian, pi: Floats, action: float) -> float:
 
 
 @inlined
-def log_probability_slope(distribution: Gaussian, pi: Floats, action: float, k: int) -> float:
+def log_probability_slope(
+    distribution: Gaussian, outputs: Floats, pi: Floats, action: float, k: int
+) -> float:
     """ε / σ in μ, and ε² − 1 in log σ: a good action that was far from the mean widens σ."""
     noise = (action - pi[MEAN]) / pi[SIGMA]
     if k == MEAN:

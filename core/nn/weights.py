@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..compute.activations import ACTIVATIONS
 from ..compute.simd import Floats, aligned_zeros, padded
 from ..settings.config import Config
+from ..settings.physics import Changes
 from ..tasks import TASKS
 from .distributions import output_count
 from .gaussian import SIGMA
@@ -30,6 +31,7 @@ class Architecture:
     input_scale: tuple[float, ...]
     output_scale: float = 1.0
     constant_outputs: int = 0
+    physics: Changes = ()  # to the task's constants, with which it was trained
 
     @property
     def weight_count(self) -> int:
@@ -118,11 +120,12 @@ def architectures(config: Config) -> tuple[Architecture, Architecture]:
     """The shapes of the policy's network and of the critic's."""
     task = TASKS[config.task]
     scale = tuple(each.scale if config.scale_inputs else 1.0 for each in task.observation)
-    body = (len(scale), *config.hidden)
+    actor = (len(scale), *(() if config.linear_policy else config.hidden), output_count(task))
+    critic = (len(scale), *config.hidden, 1)
     one_sigma = task.actions.is_continuous and config.sigma_rule != "by-state"
     return (
-        Architecture(task.name, (*body, output_count(task)), config.activation, scale, 1.0, int(one_sigma)),
-        Architecture(task.name, (*body, 1), config.activation, scale, config.value_scale),
+        Architecture(task.name, actor, config.activation, scale, 1.0, int(one_sigma), config.physics),
+        Architecture(task.name, critic, config.activation, scale, config.value_scale, 0, config.physics),
     )
 
 

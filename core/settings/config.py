@@ -2,14 +2,16 @@
 and saved files are all driven by this table."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import Refusal
 from ..tasks import TASKS
+from .mistakes import MISTAKES
+from .physics import Changes, changed_physics, physics_changes
 
 GOAL = 150  # the textbook's goal for the mean episode length
 WINDOW = 20  # a run is solved when the mean of this many training episodes reaches its task's `solved`
@@ -29,6 +31,14 @@ TASK_NAMES = {name: task.title for name, task in TASKS.items()}
 ALGORITHM_NAMES = {"reinforce": "REINFORCE", "actor-critic": "Actor-critic", "ppo": "PPO"}
 _ALL, _REINFORCE, _PPO = tuple(ALGORITHM_NAMES), ("reinforce",), ("ppo",)
 _TD = ("actor-critic", "ppo")
+BASELINES = {
+    False: "none",
+    "running-mean": "running mean",
+    True: "the critic",
+    "rloo": "leave-one-out (RLOO)",
+    "grpo": "group mean and spread (GRPO)",
+}
+GROUP_BASELINES = ("rloo", "grpo")
 MATCHING = "Match other code"  # the group of details in which implementations differ
 
 
@@ -43,6 +53,7 @@ class Setting:
     algorithms: tuple[str, ...] = _ALL
     log: bool = False  # whether a sweep spaces it by ratios
     idle: "Idle | None" = None
+    names: Mapping[Any, str] | None = field(default=None, hash=False)  # of its values, if it needs its own
 
 
 class Idle(NamedTuple):
@@ -70,6 +81,11 @@ def _widths(value: Any) -> Any:
 
 def _off_is_none(value: Any) -> Any:
     return None if isinstance(value, str) and value.lower() in ("off", "none") else value
+
+
+def _baseline(value: Any) -> Any:
+    """On is the critic and off is none. Each may be given either way."""
+    return {"critic": True, "none": False}.get(value, value) if isinstance(value, str) else value
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -102,6 +118,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     name = str(error["loc"][0])[:60]
     if error["type"] == "extra_forbidden":
         return f"There is no setting called {name}."
+    if SETTINGS[name].names:
+        return f"{name} cannot be {error['input']!r:.60}: it should be one of {', '.join(choices(name))}."
     reason = error["msg"].replace("Input", "it").replace("Tuple", "it")
     return f"{name} cannot be {error['input']!r:.60}: {reason}."
 
@@ -110,6 +128,8 @@ _OR_OFF = BeforeValidator(_off_is_none)
 _Widths = tuple[Annotated[int, Field(ge=1, le=512)], ...]
 _RATES = (0.0, *_decades(1e-5, 10.0))
 _TaskName: Any = Literal[tuple(TASKS)]
+_Baseline = bool | Literal["running-mean", "rloo", "grpo"]
+_MistakeName: Any = Literal[tuple(MISTAKES)]
 _DISCRETE = Idle(lambda config: not TASKS[config.task].actions.is_continuous, "with discrete actions")
 
 
@@ -154,11 +174,17 @@ class Config(Table):
         "longer, so steps are the fair way to compare.", (None, *_decades(1000, 100_000_000)), log=True,
     )] = None  # fmt: skip
 
-    baseline: Annotated[bool, Setting(
-        "Subtract a baseline", "Updates",
-        "Judge each return against the critic's V(s). The mean gradient stays the same and its "
-        "noise falls. When off, the critic still learns, but only values cut-off episodes.",
-        algorithms=_REINFORCE,
+    reward_to_go: Annotated[bool, Setting(
+        "Reward-to-go", "Updates",
+        "Credit an action only with the rewards that follow it. When off, every action gets its whole "
+        "episode's return, which includes rewards that it cannot have caused.", algorithms=_REINFORCE,
+    )] = True  # fmt: skip
+    baseline: Annotated[_Baseline, BeforeValidator(_baseline), Setting(
+        "Baseline", "Updates",
+        "What each return is judged against, to cut the gradient's noise: the mean of earlier returns, "
+        "the critic's V(s), or the batch's other episodes (RLOO). GRPO takes the mean of all its episodes, "
+        "and divides by their spread. The critic always learns, since it also values cut-off episodes.",
+        algorithms=_REINFORCE, names=BASELINES,
     )] = True  # fmt: skip
     standardise: Annotated[bool, Setting(
         "Standardise advantages", "Updates",
@@ -170,6 +196,11 @@ class Config(Table):
         "More episodes give a less noisy gradient, but fewer updates from the same budget.",
         _doublings(256), _REINFORCE, log=True,
     )] = 1  # fmt: skip
+    batch_steps: Annotated[Annotated[int, Field(ge=1, le=100_000)] | None, _OR_OFF, Setting(
+        "Least steps per update", "Updates",
+        "Keep playing whole episodes until a batch has this many steps, so that batches stay the same "
+        "size as episodes grow.", (None, *_decades(100, 100_000, (1, 2, 4, 5))), _REINFORCE, log=True,
+    )] = None  # fmt: skip
     gae_lambda: Annotated[float, Field(ge=0, le=1), Setting(
         "λ", "Updates",
         "0 trusts the critic after one step (TD(0): little noise, some bias). 1 uses every reward "
@@ -240,6 +271,11 @@ class Config(Table):
         "alike. Larger networks move further at the same learning rate, and take longer.",
         tuple((width,) for width in _doublings(512)), log=True,
     )] = (64,)  # fmt: skip
+    linear_policy: Annotated[bool, Setting(
+        "Linear policy", "Networks",
+        "Give the policy no hidden layer, so that its outputs are weighted sums of what it sees. That is "
+        "enough to balance CartPole. The critic keeps its hidden layers.",
+    )] = False  # fmt: skip
     activation: Annotated[Literal["relu", "tanh"], Setting(
         "Activation", "Networks",
         "ReLU units grow without limit and can die. tanh units level off, so the policy stays "
@@ -288,6 +324,19 @@ class Config(Table):
         "Value a cut-off episode's future by the critic. When off, the cap counts as a real end, "
         "which on CartPole punishes the last steps of a perfect episode.",
     )] = True  # fmt: skip
+    physics: Annotated[Changes, Setting(
+        "Physics", "Episodes",
+        "Constants to change, such as half_length:1 or gravity:3.7+force:5. The policy is trained and "
+        "scored with them. " + " ".join(
+            f"{task.title} has {', '.join(task.physics._fields)}." for task in TASKS.values()
+        ),
+    )] = ()  # fmt: skip
+
+    mistake: Annotated[_MistakeName | None, _OR_OFF, Setting(
+        "Mistake", "Break it on purpose",
+        "Train with one of the bugs that people write. The Mistakes page explains each one.",
+        names={None: "none"} | {name: mistake.title for name, mistake in MISTAKES.items()},
+    )] = None  # fmt: skip
 
     optimiser: Annotated[Literal["adam", "rmsprop", "sgd"], Setting(
         "Optimiser", MATCHING,
@@ -334,7 +383,7 @@ class Config(Table):
     sample_deviation: Annotated[bool, Setting(
         "Standardise with n − 1", MATCHING,
         "Divide the variance by n − 1, as torch.std does, rather than by n, as numpy.std does.",
-        idle=Idle(lambda config: not config.standardise, "without standardise"),
+        idle=Idle(lambda c: not (c.standardise or c.baseline == "grpo"), "without standardise"),
     )] = False  # fmt: skip
     update_at_episode_end: Annotated[bool, Setting(
         "Update when an episode ends", MATCHING,
@@ -348,7 +397,26 @@ class Config(Table):
     )] = False  # fmt: skip
 
     def __init__(self, /, **values: Any) -> None:
+        if "physics" in values and (task := str(values.get("task", "cartpole"))) in TASKS:
+            values["physics"] = physics_changes(TASKS[task], values["physics"])
         super().__init__(**(task_defaults(values.get("task")) | values))
+
+    @property
+    def constants(self) -> Any:
+        """The task's physics, with this configuration's changes."""
+        return changed_physics(TASKS[self.task], self.physics)
+
+    @property
+    def active_mistake(self) -> str | None:
+        """The mistake's id, if there is one and these settings let it be made."""
+        return self.mistake if self.applies("mistake") else None
+
+    @property
+    def spans_episodes(self) -> bool:
+        """Whether a batch can hold steps of more than one episode."""
+        if self.algorithm == "reinforce":
+            return self.batch_size > self.max_steps
+        return self.algorithm == "ppo" or not self.update_at_episode_end
 
     @property
     def unpaid_failure(self) -> bool:
@@ -366,7 +434,9 @@ class Config(Table):
     def batch_size(self) -> int:
         """The most steps that one update can learn from."""
         if self.algorithm == "reinforce":
-            return self.episodes_per_update * self.max_steps
+            return max(
+                self.episodes_per_update * self.max_steps, (self.batch_steps or 1) - 1 + self.max_steps
+            )
         return self.env_count * self.rollout_steps
 
     def replace(self, /, **changes: Any) -> Self:
@@ -375,7 +445,7 @@ class Config(Table):
         kept = dict(self)
         if changes.get("task", self.task) != self.task:
             usual = Config(task=self.task)
-            kept = {name: value for name, value in self if value != getattr(usual, name)}
+            kept = {name: value for name, value in self if value != getattr(usual, name)} | {"physics": ()}
         return type(self)(**(kept | ({"steps": None} if "episodes" in changes else {}) | changes))
 
     def why_idle(self, name: str) -> str:
@@ -383,6 +453,10 @@ class Config(Table):
         setting = SETTINGS[name]
         if self.algorithm not in setting.algorithms:
             return f"with {ALGORITHM_NAMES[self.algorithm]}"
+        if name == "mistake" and self.mistake:
+            return next(
+                (need.otherwise for need in MISTAKES[self.mistake].needs if not need.is_met(self)), ""
+            )
         return setting.idle.reason if setting.idle and setting.idle.when(self) else ""
 
     def applies(self, name: str) -> bool:
@@ -412,6 +486,15 @@ class Config(Table):
         if self.batch_size > MAX_BATCH:
             factors = "envs × rollout_steps" if self.algorithm == "ppo" else "episodes_per_update × max_steps"
             raise Refusal(f"{factors} is {self.batch_size:,}; the limit is {MAX_BATCH:,} steps to a batch.")
+        if (
+            self.algorithm == "reinforce"
+            and self.baseline in GROUP_BASELINES
+            and self.episodes_per_update < 2
+        ):
+            raise Refusal(
+                f"baseline={self.baseline} compares episodes with each other, so episodes_per_update must be "
+                "2 or more."
+            )
         return self
 
 
@@ -435,5 +518,12 @@ class Seeds(Table):
 
 FIELDS = Config.model_fields | Seeds.model_fields
 SETTINGS = {
-    name: next(item for item in field.metadata if isinstance(item, Setting)) for name, field in FIELDS.items()
+    name: next(item for item in info.metadata if isinstance(item, Setting)) for name, info in FIELDS.items()
 }
+
+
+def choices(name: str) -> list[str]:
+    """The words that a setting takes, if it is a choice."""
+    if names := SETTINGS[name].names:
+        return [each if isinstance(each, str) else "critic" if each else "none" for each in names]
+    return list(get_args(FIELDS[name].annotation)) if isinstance(FIELDS[name].default, str) else []

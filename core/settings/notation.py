@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import Refusal
 from .config import ALGORITHM_NAMES, SETTINGS, TASK_NAMES, Config
+from .mistakes import MISTAKES
 from .presets import PRESETS, starting_config
 
 _NAMES = (
@@ -29,6 +30,8 @@ def write_value(value: Any) -> str:
     """Text that `Config` reads back as exactly this value."""
     if value is None or isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, tuple) and not (value and isinstance(value[0], int)):  # changes to the physics
+        return "+".join(f"{name}:{write_value(number)}" for name, number in value) or "off"
     if isinstance(value, tuple):
         return "x".join(map(str, value))
     return str(value).removesuffix(".0")
@@ -38,6 +41,12 @@ def show_value(value: Any) -> str:
     """A value, or its text from `write_value`, as people read it."""
     text = write_value(value)
     return f"{int(text):,}" if text.isdecimal() else _NAMES.get(text, text)
+
+
+def show_setting(name: str, value: Any) -> str:
+    """A setting's value as people read it."""
+    names = SETTINGS[name].names
+    return names[value] if names else show_value(value)
 
 
 def preset(name: str) -> Config:
@@ -77,10 +86,12 @@ def name_configs(configs: Iterable[Config]) -> dict[str, Config]:
         differing = [
             name
             for name in Config.model_fields
-            if name not in ("steps", "episodes")
+            if name not in ("steps", "episodes", "mistake")
             and len({changed.get(name, ...) for changed in kin} | ({...} if len(kin) == 1 else set())) > 1
         ]
-        parts = [f"{SETTINGS[name].label} {show_value(getattr(config, name))}" for name in differing]
+        parts = [f"{SETTINGS[name].label} {show_setting(name, getattr(config, name))}" for name in differing]
+        if mistake := config.active_mistake:  # said even if all share it
+            parts.append(f"Mistake: {MISTAKES[mistake].title}")
         name = ", ".join([base] * (len(set(bases)) > 1 or not parts) + parts)
         copies = sum(each == name or each.startswith(f"{name} (") for each in named)
         named[f"{name} ({copies + 1})" if copies else name] = config

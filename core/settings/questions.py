@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .config import Config
+from .config import BASELINES, Config
 from .presets import PRESETS
 
 
@@ -15,10 +15,28 @@ _DEFAULT = PRESETS["default"]
 _RAW = Config(standardise=False)  # standardising is itself a crude baseline, and would hide the answer
 _HASTY = Config(task="acrobot", learning_rate=0.01)  # quick to settle on a habit before it finds the goal
 _PENDULUM = PRESETS["pendulum"]
+# No part of these updates comes from the critic unless it is the baseline.
+_HOMEWORK = Config(baseline=False, bootstrap_cutoff=False, gamma=1, learning_rate=0.01)
+_GROUPS = _RAW.replace(bootstrap_cutoff=False, episodes_per_update=4, learning_rate=0.01)
 
 QUESTIONS = {
     "baseline": Question(
         "Does a baseline help?", {"With a baseline": _RAW, "No baseline": _RAW.replace(baseline=False)}
+    ),
+    "critic": Question(
+        "Do you need a critic?",
+        {name[0].upper() + name[1:]: _GROUPS.replace(baseline=each) for each, name in BASELINES.items()},
+    ),
+    "homework": Question(
+        "Reward-to-go, standardising or a larger batch: which helps?",
+        {
+            f"{credit}, {scale}, {steps:,} steps": _HOMEWORK.replace(
+                reward_to_go=to_go, standardise=standardise, batch_steps=steps
+            )
+            for steps in (1000, 4000)
+            for to_go, credit in ((False, "Whole episode"), (True, "Reward-to-go"))
+            for standardise, scale in ((False, "raw"), (True, "standardised"))
+        },
     ),
     "algorithms": Question(
         "Which algorithm learns fastest?",

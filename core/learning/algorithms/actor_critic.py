@@ -11,16 +11,15 @@ episode, so the policy can learn every few steps. With λ = 1 and whole episodes
 
 from ...compute.jit import inlined, kernel
 from ...nn.nets import Records
-from ..learner import UNLIMITED, Learner, gather, improve, keeps_going, record
+from ..learner import UNLIMITED, Learner, assign_credit, gather, improve, keeps_going, record
 from ..losses import NO_CLIP
-from ..returns import estimate_advantages, estimate_values, standardise
+from ..returns import standardise
 
 
 @inlined
 def update(learner: Learner, batch: Records) -> None:
     hyper = learner.hyper
-    estimate_values(learner.critic, batch, 1, hyper.bootstrap_cutoff)
-    estimate_advantages(batch, 1, hyper.gamma, hyper.gae_lambda)
+    assign_credit(learner, batch, hyper.gae_lambda)
     if hyper.standardise:
         standardise(batch, hyper.sample_deviation)
 

@@ -12,13 +12,14 @@ from ..history import add_shift, bin_at
 from ..learner import (
     UNLIMITED,
     Learner,
+    assign_credit,
     gather,
     improve,
     keeps_going,
     progress,
     record,
 )
-from ..returns import estimate_advantages, estimate_values, standardise
+from ..returns import standardise
 
 
 @kernel
@@ -32,9 +33,8 @@ def shuffle(batch: Records, out: Records, stream: Streams) -> None:
 
 @inlined
 def update(learner: Learner, batch: Records, remaining: float = 1.0) -> None:
-    hyper, envs = learner.hyper, len(learner.envs.states)
-    estimate_values(learner.critic, batch, envs, hyper.bootstrap_cutoff)
-    estimate_advantages(batch, envs, hyper.gamma, hyper.gae_lambda)
+    hyper = learner.hyper
+    assign_credit(learner, batch, hyper.gae_lambda)
 
     rate_factor = remaining if hyper.anneal else 1.0
     clip = hyper.clip * (remaining if hyper.anneal_clip else 1.0)

@@ -4,14 +4,17 @@ Play whole episodes, then make each action more likely in proportion to how much
 return after it was than expected:
 
     ∇J ≈ mean over steps of (Gₜ − V(sₜ)) ∇log π(aₜ|sₜ)
+
+The whole episode's return G₀ can stand in for Gₜ, and another baseline for V(sₜ).
 """
 
 from ...compute.jit import inlined, kernel
 from ...nn.nets import Records
 from ...tasks.task import RUNNING
-from ..learner import Learner, gather, improve, keeps_going, record
+from ..baselines import CRITIC, subtract_baseline
+from ..learner import Learner, assign_credit, gather, improve, keeps_going, record
 from ..losses import NO_CLIP
-from ..returns import drop_baseline, estimate_advantages, estimate_values, standardise
+from ..returns import credit_rewards_to_go, credit_whole_episodes, standardise
 
 MONTE_CARLO = 1.0  # the λ at which every target is the return itself
 
@@ -19,10 +22,13 @@ MONTE_CARLO = 1.0  # the λ at which every target is the return itself
 @inlined
 def update(learner: Learner, batch: Records) -> None:
     hyper = learner.hyper
-    estimate_values(learner.critic, batch, 1, hyper.bootstrap_cutoff)
-    estimate_advantages(batch, 1, hyper.gamma, MONTE_CARLO)
-    if not hyper.baseline:
-        drop_baseline(batch)
+    assign_credit(learner, batch, MONTE_CARLO)  # Aₜ = Gₜ − V(sₜ)
+    if not hyper.reward_to_go:
+        credit_whole_episodes(batch)
+        subtract_baseline(learner.baseline, batch)
+    elif learner.baseline.kind != CRITIC:
+        credit_rewards_to_go(batch)
+        subtract_baseline(learner.baseline, batch)
     if hyper.standardise:
         standardise(batch, hyper.sample_deviation)
 

@@ -1,0 +1,34 @@
+"""Replace a stage of a compiled function from outside, as `unittest.mock.patch` would in plain Python."""
+
+from collections.abc import Mapping
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from numba.extending import is_jitted
+
+from .jit import inlined, kernel
+
+
+def rewired(function: Any, label: str, swaps: Mapping[Any, Any]) -> Any:
+    """A copy of a kernel in which each call to a key of `swaps`, however deep, goes to its value.
+
+    A replacement can itself call the stage that it replaces. `label` names the copy in the cache.
+    """
+
+    @cache
+    def copy(caller: Any) -> Any:
+        source = caller.py_func
+        names = (name for name in source.__code__.co_names if is_jitted(source.__globals__.get(name)))
+        calls = {name: source.__globals__[name] for name in names}
+        routes = {
+            name: copy(callee if swaps.get(callee) in (None, caller) else swaps[callee])
+            for name, callee in calls.items()
+        }
+        if routes == calls:
+            return caller
+        twin = FunctionType(source.__code__, source.__globals__ | routes, argdefs=source.__defaults__)
+        twin.__qualname__ = f"{source.__qualname__}_{label}"
+        return (inlined if caller.targetoptions.get("forceinline") else kernel)(twin)
+
+    return copy(function)
