@@ -93,9 +93,9 @@ def test_the_command_api_and_app_work_and_compile_once(installed: Path) -> None:
 def test_the_charts_can_be_imported_and_share_the_one_core(installed: Path) -> None:
     program = """
 import importlib, pkgutil, sys
-from polelab.ui import charts
+from polelab.core import charts
 for module in pkgutil.iter_modules(charts.__path__):
-    importlib.import_module(f"polelab.ui.charts.{module.name}")
+    importlib.import_module(f"polelab.core.charts.{module.name}")
 print(len({module for name, module in sys.modules.items() if name.endswith("core.compute.jit")}))
 """
     assert run(installed, "python", "-c", program) == "1\n"

@@ -7,12 +7,12 @@ import streamlit as st
 
 import core
 from core.analysis.comparison import MAX_ARMS, Contrast, plan_comparison
+from core.charts import learning, scores
 from core.errors import Refusal
 from core.settings.config import SETTINGS
 from core.settings.notation import counted, name_configs, show_value, write_config
 from core.settings.questions import QUESTIONS
-from ui import exports, shell, sidebar, state, text, waiting
-from ui.charts import base, learning, scores
+from ui import display, exports, shell, sidebar, state, text, waiting
 from ui.jobs import TRIALS
 from ui.state import OWN_QUESTION
 
@@ -106,14 +106,14 @@ comparison = waiting.require(
 task = comparison.arms[0].config.task
 arms = {text.plain(arm.name): arm for arm in comparison.arms}
 
-base.show(learning.arms(task, {arm.name: arm.curves for arm in comparison.arms}))
+display.show(learning.arms(task, {arm.name: arm.curves for arm in comparison.arms}))
 st.caption(
     f"Each line is the median of {lab.compare_seeds} seeds, and its band holds the middle half of them."
 )
 text.verdict(comparison.verdict, "balance")
 
 st.subheader("Every seed's final score", anchor=False)
-base.show(scores.final_scores(comparison))
+display.show(scores.final_scores(comparison))
 st.table(
     pd.DataFrame(
         [

@@ -7,12 +7,11 @@ import streamlit as st
 import core
 from core.analysis.robustness import disturbances, robustness
 from core.analysis.scores import both_ways, describe, mean_score, score
+from core.charts import scores as charts
 from core.experiments import cost
 from core.settings.config import EVALUATION_EPISODES, MAX_HORIZON
 from core.settings.notation import counted
-from ui import exports, players, shell, subject, text, views, waiting
-from ui.charts import base
-from ui.charts import scores as charts
+from ui import display, exports, players, shell, subject, text, views, waiting
 
 shell.enter()
 
@@ -54,7 +53,7 @@ def every_seed() -> None:
         shown = waiting.require(
             score, experiment, EVALUATION_EPISODES, horizon, doing="Playing on", size=size
         )
-    base.show(charts.every_seed(shown))
+    display.show(charts.every_seed(shown))
     st.caption(
         "Each seed's last policy, with 95% intervals over episodes. With sampled actions, the seeds score "
         f"from {shown.means.min():,.0f} to {shown.means.max():,.0f}, with a mean of "
@@ -78,7 +77,7 @@ def robustness_view() -> None:
     ours = waiting.require(robustness, policy, name, greedy, doing="Changing the world")
     theirs = waiting.require(robustness, core.controller(task.name), name, True, doing=f"Trying {rival} too")
     lines = {f"This policy, {'greedy' if greedy else 'sampled'}": ours, rival: theirs}
-    base.show(charts.robustness(task.name, changes[name], lines))
+    display.show(charts.robustness(task.name, changes[name], lines))
     st.caption(
         f"Neither is retrained or redesigned for the change. {rival} needs no learning: it is worked out for "
         f"the usual physics. Bands are 95% intervals over {EVALUATION_EPISODES} episodes of up to "
@@ -113,7 +112,7 @@ for column, (actions, episodes) in zip(st.columns(2), results.items(), strict=Tr
     mean = mean_score(episodes.returns, task.name, horizon)
     with column.container(border=True):
         st.markdown(f"**{actions} actions: mean {mean.value:,.0f}**", help=MEANINGS[actions])
-        base.show(charts.histogram(episodes, mean, actions, charts.span([sampled, greedy], horizon)))
+        display.show(charts.histogram(episodes, mean, actions, charts.span([sampled, greedy], horizon)))
         endings = (f"{name}: {(episodes.endings == key).sum()}" for key, name in task.endings.items())
         st.caption(
             f"95% interval: {mean.parts()[1]} · Worst: {episodes.returns.min():,.0f} · Best: "

@@ -6,13 +6,12 @@ import streamlit as st
 from core.analysis import baseline, gradients
 from core.analysis.maps import Plane
 from core.analysis.one_update import one_update
+from core.charts import gradients as charts
+from core.charts.maps import action_key, action_map, action_style, heatmap, signed
 from core.settings.config import SETTINGS
 from core.settings.notation import counted
 from core.tasks import TASKS
-from ui import exports, shell, state, subject, text, views, waiting
-from ui.charts import base
-from ui.charts import gradients as charts
-from ui.charts.maps import action_key, action_map, action_style, heatmap, signed
+from ui import display, exports, shell, state, subject, text, views, waiting
 
 shell.enter()
 
@@ -64,7 +63,7 @@ def estimators() -> None:
                     f"**{finding.estimator}**  \nnoise {finding.noise.value:.1f}×{bias}",
                     help=MEANINGS[finding.estimator],
                 )
-                base.show(charts.cloud(finding))
+                display.show(charts.cloud(finding))
     st.caption(
         "Each dot is one gradient estimate, measured in lengths of that estimator's mean. A perfect one "
         "would sit at (1, 0), and those left of the vertical line make the policy worse. Dots beyond the "
@@ -99,7 +98,7 @@ def estimators() -> None:
     )
 
     st.subheader("More episodes, less noise", anchor=False)
-    base.show(charts.tightening(study.findings))
+    display.show(charts.tightening(study.findings))
     st.caption("Four times the episodes halves the noise. They do nothing for bias.")
 
 
@@ -113,10 +112,10 @@ def step_by_step() -> None:
     change, what = action_map(update.policy, plane)[0] - before, action_style(task).title
     left, right = st.columns(2)
     with left:
-        base.show(charts.credit(update))
-        base.show(charts.advantages(update))
+        display.show(charts.credit(update))
+        display.show(charts.advantages(update))
     with right:
-        base.show(
+        display.show(
             heatmap(plane, change, signed(f"Change in {what.replace('Mean', 'mean')}", change), [boundary])
         )
     st.caption(

@@ -8,12 +8,12 @@ import streamlit as st
 import core
 from core.analysis import maps
 from core.analysis.habits import habits
+from core.charts import learning
+from core.charts import maps as charts
+from core.charts.maps import Outline, heatmap, signed, spanning
 from core.experiments.evaluation import simulate
 from core.experiments.policy import NetPolicy
-from ui import exports, planes, players, shell, subject, text, views, waiting
-from ui.charts import base, learning
-from ui.charts import maps as charts
-from ui.charts.maps import Outline, heatmap, signed, spanning
+from ui import display, exports, planes, players, shell, subject, text, views, waiting
 
 shell.enter()
 
@@ -22,7 +22,7 @@ VALUE = "Critic's value (discounted reward)"
 
 def clickable(values: maps.Numbers, style: charts.Style, outlines: list[Outline]) -> None:
     chart = heatmap(plane, values, style, outlines, is_clickable=True, picked=picked_cell())
-    base.show_clickable(chart, f"map-{style.title}", lambda cell: views.put("cell", str(cell)))
+    display.show_clickable(chart, f"map-{style.title}", lambda cell: views.put("cell", str(cell)))
 
 
 def picked_cell() -> int | None:
@@ -32,7 +32,7 @@ def picked_cell() -> int | None:
 
 def replay() -> None:
     if (cell := picked_cell()) is not None:
-        players.replay(simulate(policy, plane.states[cell], record=True), 0, click=base.clicks())
+        players.replay(simulate(policy, plane.states[cell], record=True), 0, click=display.clicks())
 
 
 def highest_value() -> float:
@@ -59,7 +59,7 @@ def policy_and_value() -> None:
             known = None if shows_all else waiting.require(maps.has_data, policy, plane, doing="Following it")
             values = maps.value(checkpoint.critic, plane)
             style = spanning(VALUE, values if known is None else values[known > 0])
-            base.show(heatmap(plane, values, style, outlines, known=known))
+            display.show(heatmap(plane, values, style, outlines, known=known))
             if (most := highest_value()) < style.domain[1]:
                 st.caption(f"No return can pass {most:,.0f}, so anything above that is the critic's error.")
         else:
@@ -88,7 +88,7 @@ def against_optimum() -> None:
     for *grids, style in pairs:
         for column, grid, whose in zip(st.columns(2), grids, ("Learned", "Optimal"), strict=True):
             with column:
-                base.show(heatmap(plane, grid, style._replace(title=f"{whose} {style.title}")))
+                display.show(heatmap(plane, grid, style._replace(title=f"{whose} {style.title}")))
     st.caption(
         f"The optimum is found by value iteration on a fine grid, with γ = {gamma:g}. The critic aims at "
         "its own policy's value, which lies below the optimal one, and is right only where that policy goes."
@@ -111,7 +111,7 @@ def from_each_cell() -> None:
     with left:
         clickable(ours, style._replace(title=f"This policy: {style.title}"), hopeless)
     with right:
-        base.show(heatmap(plane, theirs, style._replace(title=f"{rival}: {style.title}"), hopeless))
+        display.show(heatmap(plane, theirs, style._replace(title=f"{rival}: {style.title}"), hopeless))
     st.caption(
         f"The mean score of episodes that start in each cell (up to {maps.SURVIVAL_REPEATS} a cell). "
         + "Beyond the lines even a constant full push cannot save the pole, so dark cells between them are "
@@ -133,7 +133,7 @@ def critic_against_truth() -> None:
     )
     for column, (grid, style) in zip(st.columns(3), pictures, strict=True):
         with column:
-            base.show(heatmap(coarse, grid, style))
+            display.show(heatmap(coarse, grid, style))
     cut_off = "valued by the critic" if config.bootstrap_cutoff else "worth nothing more"
     st.caption(
         f"Both are the return with γ = {config.gamma:g}, and an episode that is cut off is {cut_off}, as in "
@@ -149,7 +149,7 @@ def agreement() -> None:
     alike = waiting.require(maps.agreement, experiment, episodes, plane, doing="Asking every seed")
     left, right = st.columns(2, vertical_alignment="center")
     with left:
-        base.show(heatmap(plane, alike, charts.Style("Agreement beyond chance", (0, 1)), [boundary]))
+        display.show(heatmap(plane, alike, charts.Style("Agreement beyond chance", (0, 1)), [boundary]))
     right.caption(
         f"Bright cells are where all {len(experiment.runs)} seeds are sure to act the same way at about this "
         "stage of training. In dark cells they are split, or only tossing coins, so do not read meaning into "
@@ -181,13 +181,13 @@ views.tabs({name: draw for name, draw in tabs.items() if callable(draw)})
 left, right = st.columns(2)
 with left:
     st.subheader(f"The action against the {task.state[plane.x].name.lower()}", anchor=False)
-    base.show(charts.along(policy, plane))
+    display.show(charts.along(policy, plane))
     if task.actions.is_continuous and (sigma := maps.sigma(policy, plane)).std() > 1e-6:
-        base.show(heatmap(plane, sigma, spanning("Spread σ", sigma)))
+        display.show(heatmap(plane, sigma, spanning("Spread σ", sigma)))
 if run and checkpoint:
     with right:
         st.subheader(f"Seed {run.seed} at this checkpoint", anchor=False)
-        base.show(learning.one_run(run, checkpoint, "steps", height=240))
+        display.show(learning.one_run(run, checkpoint, "steps", height=240))
 
 with st.container(horizontal=True):
     if isinstance(policy, NetPolicy):

@@ -5,10 +5,10 @@ import streamlit as st
 import core
 from core.analysis.outcome import why_unsolvable
 from core.analysis.sweeps import Measure, plan_sweep, sweep_jobs
+from core.charts import sweeps
 from core.errors import Refusal
 from core.settings.notation import counted, write_config
-from ui import axes, exports, shell, sidebar, state, text, views, waiting
-from ui.charts import base, sweeps
+from ui import axes, display, exports, shell, sidebar, state, text, views, waiting
 from ui.jobs import TRIALS
 
 shell.enter()
@@ -62,9 +62,9 @@ with picture:
         doing="Sweeping",
         size=waiting.trials_size(sweep_jobs(plan.values(), lab.seeds.replace(seeds=lab.sweep_seeds).range)),
         button="Sweep",
-        preview=lambda so_far: base.preview(sweeps.grid(so_far, is_clickable=False)),
+        preview=lambda so_far: display.preview(sweeps.grid(so_far, is_clickable=False)),
     )
-    base.show_clickable(sweeps.grid(result, is_clickable=True), f"sweep-{lab.axes}", load)
+    display.show_clickable(sweeps.grid(result, is_clickable=True), f"sweep-{lab.axes}", load)
     state.show_problem("cell")
     meaning = "median environment steps to solve" if measure == "speed" else "mean final score"
     unsolvable = next(filter(None, map(why_unsolvable, plan.values())), "") * (measure == "speed")

@@ -6,11 +6,11 @@ import streamlit as st
 import core
 from core.analysis.curves import Clock, diagnostic_curves, learns_early
 from core.analysis.outcome import Outcome
+from core.charts import learning
 from core.experiments.experiment import Checkpoint
 from core.settings.config import WINDOW
 from core.settings.notation import counted, write_config
-from ui import explain, exports, players, shell, state, subject, text, uploads, views
-from ui.charts import base, learning
+from ui import display, explain, exports, players, shell, state, subject, text, uploads, views
 
 shell.enter()
 lab = state.lab()
@@ -76,7 +76,7 @@ def diagnostics(shown: core.Experiment) -> None:
             title, unit, meaning = DIAGNOSTICS[name]
             with column:
                 st.markdown(f"**{title}**", help=meaning)
-                base.show(learning.diagnostic(diagnostic_curves(shown, name, clock), clock, title, unit))
+                display.show(learning.diagnostic(diagnostic_curves(shown, name, clock), clock, title, unit))
     st.caption(
         "Medians over the seeds, with the middle half. "
         * (len(shown.runs) > 1)
@@ -99,7 +99,7 @@ with controls:
         format_func=learning.CLOCKS.get,
         label_visibility="collapsed",
     )
-experiment = subject.experiment(preview=lambda so_far: base.preview(learning.seeds(so_far, clock)))
+experiment = subject.experiment(preview=lambda so_far: display.preview(learning.seeds(so_far, clock)))
 task = core.TASKS[experiment.config.task]
 seeds = experiment.seeds if uploads.opened_experiment(lab) else lab.seeds.range
 with controls:
@@ -126,13 +126,13 @@ with right:
     moments = player(runs[: players.TROUPE])
 with left:
     if only == ALL:
-        base.show(learning.seeds(experiment, clock, is_log, moments))
+        display.show(learning.seeds(experiment, clock, is_log, moments))
         first = f" (the first {learning.MOST_LINES})" if len(runs) > learning.MOST_LINES else ""
         st.caption(
             f"Thin lines are seeds{first}. The thick line is their median; the band holds the middle half."
         )
     else:
-        base.show(learning.one_run(*moments[0], clock, is_log))
+        display.show(learning.one_run(*moments[0], clock, is_log))
         st.caption(f"Dots are single episodes. The line is the mean of the last {WINDOW}.")
 text.verdict(f"{outcome.progress} {outcome.verdict}", "insights")
 if len(outcome.finished) > 1:

@@ -9,7 +9,7 @@ from core.compute.cache import holds_kernels
 
 ROOT = Path(__file__).parents[1]
 CORE_ORDER = """
-    errors compute tasks settings nn learning experiments analysis files checking cli __main__ __init__
+    errors compute tasks settings nn learning experiments analysis files checking charts cli __main__ __init__
 """.split()  # noqa: SIM905
 
 
@@ -33,7 +33,8 @@ def test_core_imports_only_earlier_folders_and_no_interface(path):
         if is_relative:
             assert CORE_ORDER.index(rest[0]) <= own, name
         else:
-            assert top not in ("core", "ui", "pages", "altair", "pickle"), name
+            assert top not in ("core", "ui", "pages", "pickle"), name
+            assert top != "altair" or path.parent.name == "charts", name
             assert top != "streamlit" or path.stem == "commands", "only `polelab app` may start Streamlit"
 
 

@@ -11,7 +11,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("name", ["core", "core.errors", "core.compute.cache", "ui.charts.learning"])
+@pytest.mark.parametrize(
+    "name", ["core", "core.errors", "core.compute.cache", "core.charts.learning", "ui.display"]
+)
 def test_both_names_give_one_module(name):
     module = import_module(f"polelab.{name}")
     assert module is import_module(name)

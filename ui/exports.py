@@ -14,14 +14,14 @@ import pandas as pd
 import streamlit as st
 
 import core
+from core.charts.base import Chart
 from core.experiments.experiment import Experiment
 from core.experiments.policy import NetPolicy
 from core.files.tables import curves_frames
 from core.settings.notation import nearest_preset
 from core.settings.presets import PRESETS
 
-from . import text
-from .charts import base
+from . import display, text
 
 SPREADSHEET_ROWS = 1_048_575  # a longer table opens in no spreadsheet, so it is compressed
 LARGE_BYTES = 30 * 10**6
@@ -77,7 +77,7 @@ def packed_curves(result: Experiment) -> bytes:
 
 def pictures(about: str) -> None:
     """A download of each chart above. `about` says what they are of, under each one's title."""
-    charts = {chart.description: chart for chart in base.on_screen()}
+    charts = {chart.description: chart for chart in display.on_screen()}
     if not charts:
         return
     with st.popover("Charts (SVG)", icon=":material/download:") if len(charts) > 1 else nullcontext():
@@ -90,7 +90,7 @@ def pictures(about: str) -> None:
             )
 
 
-def to_svg(chart: base.Chart, about: str) -> str:
+def to_svg(chart: Chart, about: str) -> str:
     import vl_convert
 
     data = {name: json.loads(frame.to_json(orient="records")) for name, frame in chart.data.items()}

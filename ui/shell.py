@@ -7,8 +7,7 @@ import streamlit as st
 
 from core.errors import Refusal
 
-from . import links, sidebar, state, text, uploads
-from .charts import base
+from . import display, links, sidebar, state, text, uploads
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -52,7 +51,7 @@ def run() -> None:
         state.show_problem("link")
         if lab.notice:
             st.warning(text.plain(lab.notice), icon=":material/link:")
-    base.on_screen().clear()
+    display.on_screen().clear()
     token = _inside.set(True)
     try:
         page.run()

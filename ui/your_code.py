@@ -4,6 +4,7 @@ from functools import cache
 
 import streamlit as st
 
+from core.charts.checking import given_and_due
 from core.checking import EXAMPLE
 from core.checking.diagnosis import diagnose
 from core.checking.matching import UNSEEN, match
@@ -13,9 +14,7 @@ from core.checking.report import Check, Fault, Weights
 from core.checking.trace import MAX_TRACE_BYTES, read_trace
 from core.settings.notation import listed
 
-from . import exports, links, state, text, uploads, views
-from .charts import base
-from .charts.checking import given_and_due
+from . import display, exports, links, state, text, uploads, views
 
 _ICONS = {"correct": "check_circle", "faulty": "bug_report", "unexplained": "help"}
 _IN_NOTEBOOK = "import polelab_recorder\n\npolelab_recorder.record_notebook()"
@@ -41,7 +40,7 @@ def _fault(fault: Fault) -> None:
 
 
 def _picture(weights: Weights) -> None:
-    base.show(given_and_due(weights))
+    display.show(given_and_due(weights))
     assumed = " No γ could be recovered, so the bars use 0.99." * weights.is_assumed
     st.caption(
         "Where the policy's loss is right, each dot sits at the end of its bar. "

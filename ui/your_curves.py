@@ -9,13 +9,14 @@ import streamlit as st
 import core
 from core.analysis import judging
 from core.analysis.judging.sentences import LABELS
+from core.charts import judged
+from core.charts.base import colours
 from core.errors import Refusal
 from core.files.logs import MAX_LOG_BYTES, Batch, File, UnclearColumnError, read_files
 from core.settings.notation import counted
 from core.settings.presets import PRESETS, SOURCES
 
-from . import exports, snippets, state, text, uploads, waiting, your_code
-from .charts import base, judged
+from . import display, exports, snippets, state, text, uploads, waiting, your_code
 from .jobs import RUNS
 
 UNSAID, CUSTOM = "unsaid", "custom"
@@ -175,7 +176,7 @@ def _reference(curves: tuple[core.Curve, ...], config: core.Config) -> judging.R
 
 
 def _verdicts(judgement: judging.Judgement) -> None:
-    verdicts = list(zip(judgement.verdicts, base.colours(len(judgement.curves)), strict=True))
+    verdicts = list(zip(judgement.verdicts, colours(len(judgement.curves)), strict=True))
     if len(verdicts) > 1:
         st.markdown(f"**{judgement.summary}**")
     with st.container(height=400 if len(verdicts) > 3 else "content", border=False):
@@ -195,7 +196,7 @@ def _judge(given: list[core.Curve], is_example: bool) -> None:
     judgement = judging.Judgement(curves, config if reference else None, reference)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        base.show(judged.curves(judgement))
+        display.show(judged.curves(judgement))
         st.caption(
             "No log yet, so these are examples. " * is_example
             + "Each line is smoothed over about 20 episodes. "

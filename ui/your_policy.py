@@ -4,11 +4,10 @@ import streamlit as st
 
 import core
 from core.analysis.maps import Plane
+from core.charts.maps import action_map, action_style, heatmap
 from core.settings.notation import with_changes
 
-from . import exports, snippets, state, text, uploads
-from .charts import base
-from .charts.maps import action_map, action_style, heatmap
+from . import display, exports, snippets, state, text, uploads
 
 
 def _take(files: uploads.Files) -> None:
@@ -46,7 +45,7 @@ def _describe(upload: state.Upload) -> None:
         with left:
             plane = Plane.of(policy.task)
             choices, boundary = action_map(policy, plane)
-            base.show(heatmap(plane, choices, action_style(core.TASKS[policy.task]), [boundary]))
+            display.show(heatmap(plane, choices, action_style(core.TASKS[policy.task]), [boundary]))
     with right:
         state.bound(
             st.selectbox,

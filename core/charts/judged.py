@@ -5,11 +5,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.analysis.curves import grid_up_to
-from core.analysis.judging import Judgement
-from core.analysis.outside import Curve
-from core.tasks import TASKS
-
+from ..analysis.curves import grid_up_to
+from ..analysis.judging import Judgement
+from ..analysis.outside import Curve
+from ..tasks import TASKS
 from .base import GREY, Chart, layout, series_colour, table
 from .learning import level_lines, levels, thinned, time_axis
 

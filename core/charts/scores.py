@@ -7,13 +7,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from core.analysis.comparison import Comparison
-from core.analysis.robustness import Disturbance
-from core.analysis.scores import Scores, score_range
-from core.analysis.statistics import Estimate
-from core.experiments.evaluation import Episodes
-from core.tasks import TASKS
-
+from ..analysis.comparison import Comparison
+from ..analysis.robustness import Disturbance
+from ..analysis.scores import Scores, score_range
+from ..analysis.statistics import Estimate
+from ..experiments.evaluation import Episodes
+from ..tasks import TASKS
 from .base import GREY, PALETTE, Chart, layout, series_colour, table
 from .maps import round_up
 

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 from contourpy import contour_generator
 
-from core.analysis import maps
-from core.analysis.maps import Plane
-from core.experiments.policy import Numbers, Policy
-from core.tasks import TASKS
-from core.tasks.task import Task, Variable
-
+from ..analysis import maps
+from ..analysis.maps import Plane
+from ..experiments.policy import Numbers, Policy
+from ..tasks import TASKS
+from ..tasks.task import Task, Variable
 from .base import GREY, ORANGE, Chart, layout, pick, table
 
 _DIVERGING = ("#0b5a94", "#6bb0de", "#f4f4f2", "#f2b264", "#b35806")

@@ -4,8 +4,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from core.checking.report import Weights
-
+from ..checking.report import Weights
 from .base import BLUE, GREY, ORANGE, Chart, layout, table
 
 _NAMES = ("Weight due", "Weight given")

@@ -4,11 +4,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from core.analysis.scores import score_range
-from core.analysis.sweeps import Cell, Sweep
-from core.settings.config import SETTINGS
-from core.settings.notation import show_value
-
+from ..analysis.scores import score_range
+from ..analysis.sweeps import Cell, Sweep
+from ..settings.config import SETTINGS
+from ..settings.notation import show_value
 from .base import Chart, layout, pick, table
 
 TITLES = {"score": "Mean final score", "speed": "Median steps to solve"}

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.analysis.curves import Clock, Curves, grid_up_to, learning_curves, positions, sample
-from core.experiments.experiment import Checkpoint, Experiment, Run, running_mean
-from core.settings.config import GOAL
-from core.tasks import TASKS
-
+from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, positions, sample
+from ..experiments.experiment import Checkpoint, Experiment, Run, running_mean
+from ..settings.config import GOAL
+from ..tasks import TASKS
 from .base import BLUE, GREY, ORANGE, Chart, layout, series_colour, table
 
 CLOCKS = {"episodes": "Episodes", "steps": "Environment steps", "scores": "Scores in the log"}

@@ -6,9 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from core.analysis.gradients import BATCH_EPISODES, ESTIMATORS, Finding
-from core.analysis.one_update import OneUpdate
-
+from ..analysis.gradients import BATCH_EPISODES, ESTIMATORS, Finding
+from ..analysis.one_update import OneUpdate
 from .base import BLUE, GREY, PALETTE, Chart, layout, series_colour, table
 
 CLOUD_POINTS = 96
