@@ -133,7 +133,7 @@ def test_a_distribution_agrees_with_its_own_slopes_and_samples(file, distributio
         logs = [file.log_probability(distribution, each, action) for each in (up, down)]
         entropies = [file.entropy(distribution, each) for each in (up, down)]
         slopes = (
-            file.log_probability_slope(distribution, pi, action, k),
+            file.log_probability_slope(distribution, outputs, pi, action, k),
             file.entropy_slope(distribution, outputs, pi, k),
         )
         assert slopes == pytest.approx(-np.diff([logs, entropies]).ravel() / 0.02, abs=1e-3)
