@@ -2,6 +2,8 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.controllers import controller as controller
 from .analysis.controllers import optimal_policy as optimal_policy
+from .analysis.gradient_study import GradientStudy as GradientStudy
+from .analysis.gradient_study import gradient_study as gradient_study
 from .analysis.judging import Judgement as Judgement
 from .analysis.judging import judge_curves as judge_curves
 from .analysis.lqr import lqr_policy as lqr_policy
@@ -16,6 +18,7 @@ from .checking.report import Check as Check
 from .errors import Refusal as Refusal
 from .experiments.evaluation import Episodes as Episodes
 from .experiments.evaluation import evaluate as evaluate
+from .experiments.experiment import Checkpoint as Checkpoint
 from .experiments.experiment import Experiment as Experiment
 from .experiments.experiment import Run as Run
 from .experiments.parallel import Stopped as Stopped

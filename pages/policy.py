@@ -79,9 +79,7 @@ def against_optimum() -> None:
     if not (best := waiting.obtain(solved, task.name, gamma, doing="Solving by value iteration")):
         return
     action = charts.action_style(task)
-    pairs = [
-        (choices, maps.action(best, plane), action._replace(title=action.title.lower().replace("n m", "N m")))
-    ]
+    pairs = [(choices, maps.action(best, plane), action._replace(title=f"mean {task.actions.lower_label}"))]
     if checkpoint:
         values = maps.value(checkpoint.critic, plane), maps.value(best, plane)
         pairs.append((*values, spanning("value (discounted reward)", *values)))

@@ -15,26 +15,6 @@ from ui import display, explain, exports, players, shell, state, subject, text, 
 shell.enter()
 lab = state.lab()
 
-DIAGNOSTICS = {
-    "entropy": (
-        "Entropy",
-        "Entropy (nats)",
-        "How undecided the policy is. A toss between two actions is 0.69.",
-    ),
-    "value_loss": ("Value loss", "½ error² (reward²)", "How far the critic is from its targets."),
-    "explained_variance": (
-        "Explained variance",
-        "Share explained",
-        "1 is a perfect critic; 0 is no better than a constant. Below −1 it is drawn at −1.",
-    ),
-    "gradient_norm": ("Gradient norm", "Norm", "The length of the policy's gradient, before any clipping."),
-    "approx_kl": ("Approximate KL", "KL (nats)", "How far one batch moves the policy."),
-    "clip_fraction": (
-        "Clip fraction",
-        "Share of samples",
-        "Samples whose probability ratio left the clip range.",
-    ),
-}
 ALL = "all"
 
 
@@ -70,13 +50,13 @@ def figures(outcome: Outcome) -> None:
 
 
 def diagnostics(shown: core.Experiment) -> None:
-    names = list(DIAGNOSTICS)
-    for row in (names[:3], names[3:]) if shown.config.algorithm == "ppo" else (names[:4],):
+    names = learning.diagnostics_of(shown)
+    for row in (names[:3], names[3:]) if len(names) > 4 else (names,):
         for column, name in zip(st.columns(len(row)), row, strict=True):
-            title, unit, meaning = DIAGNOSTICS[name]
+            title, _, meaning = learning.DIAGNOSTICS[name]
             with column:
                 st.markdown(f"**{title}**", help=meaning)
-                display.show(learning.diagnostic(diagnostic_curves(shown, name, clock), clock, title, unit))
+                display.show(learning.diagnostic(diagnostic_curves(shown, name, clock), clock, name))
     st.caption(
         "Medians over the seeds, with the middle half. "
         * (len(shown.runs) > 1)

@@ -1,6 +1,5 @@
 """Charts on the page."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ def on_screen() -> list[Chart]:
 
 
 def preview(chart: Chart, **options: Any) -> None:
-    spec = json.loads(chart.layout) | {"datasets": chart.data}
+    spec = chart.spec()
     if "on_select" in options:
         spec["usermeta"]["embedOptions"]["renderer"] = "svg"  # the canvas drops taps on a touch screen
     st.vega_lite_chart(spec=spec, width="stretch", alt=chart.description, **options)

@@ -99,7 +99,7 @@ def to_svg(chart: Chart, about: str) -> str:
         "subtitle": textwrap.wrap(about, 115),
         "anchor": "start",
     }
-    spec = json.loads(chart.layout) | {"datasets": data, "width": 700, "title": title, "padding": 12}
+    spec = chart.spec(datasets=data, width=700, title=title, padding=12)
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 

@@ -1,17 +1,15 @@
 """Learning curves on a common grid, few enough points to draw at once."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..experiments.experiment import Experiment, Run, running_mean
+from ..experiments.experiment import Clock, Experiment, running_mean
 from ..experiments.policy import Numbers
-from .outcome import is_finished
 
 POINTS = 120
 FEWEST_IN_BAND = 4
-Clock = Literal["episodes", "steps"]
 
 
 class Curves(NamedTuple):
@@ -36,10 +34,6 @@ def quartiles(means: Numbers) -> Numbers:
     return np.percentile(known, (25, 50, 75), axis=0) if len(known) else np.full((3, means.shape[1]), np.nan)
 
 
-def positions(run: Run, clock: Clock) -> NDArray:
-    return run.episode_ends if clock == "steps" else np.arange(1, len(run.episode_lengths) + 1)
-
-
 def learning_curves(experiment: Experiment, clock: Clock) -> Curves:
     """Each seed's curve and their quartiles.
 
@@ -49,7 +43,7 @@ def learning_curves(experiment: Experiment, clock: Clock) -> Curves:
     runs = experiment.runs
     ends = np.array([run.steps if clock == "steps" else len(run.episode_lengths) for run in runs])
     grid = grid_up_to(max(ends.max(), 1))
-    means = np.array([sample(run.episode_returns, positions(run, clock), grid) for run in runs])
+    means = np.array([sample(run.episode_returns, run.positions(clock), grid) for run in runs])
     reached = grid <= ends[:, None]
     return Curves(grid, np.where(reached, means, np.nan), _band(experiment, means, reached))
 
@@ -57,7 +51,7 @@ def learning_curves(experiment: Experiment, clock: Clock) -> Curves:
 def _band(experiment: Experiment, values: Numbers, reached: NDArray) -> Numbers:
     if not experiment.partial:
         return quartiles(values)
-    finished = np.array([is_finished(run, experiment.config) for run in experiment.runs])
+    finished = np.array([run.is_finished(experiment.config) for run in experiment.runs])
     known = (reached | finished[:, None]) & ~np.isnan(values)
     enough = known.sum(axis=0) >= min(len(values) / 2, FEWEST_IN_BAND)
     band = np.full((3, values.shape[1]), np.nan)
@@ -68,9 +62,9 @@ def _band(experiment: Experiment, values: Numbers, reached: NDArray) -> Numbers:
 
 def learns_early(experiment: Experiment, clock: Clock) -> bool:
     """Whether most seeds solve the task within the first twentieth of the axis."""
-    end = max(positions(run, clock).max(initial=0) for run in experiment.runs)
+    end = max(run.positions(clock).max(initial=0) for run in experiment.runs)
     solved = [
-        positions(run, clock)[np.searchsorted(run.episode_ends, run.steps_to_solve)]
+        run.positions(clock)[np.searchsorted(run.episode_ends, run.steps_to_solve)]
         for run in experiment.runs
         if np.isfinite(run.steps_to_solve)
     ]

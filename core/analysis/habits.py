@@ -13,7 +13,7 @@ SURE = 0.9
 def habits(policy: Policy, *, watch: Watcher | None = None) -> str:
     task = TASKS[policy.task]
     [played] = spread(lambda each: evaluate(each, record=True), [policy], watch)
-    steps = np.concatenate([played.trail(i) for i in range(len(played.lengths))])
+    steps = played.steps
     score = f"This policy scores {played.mean:,.0f}."
     if task.actions.is_continuous:
         mean, sigma = steps["pi"].T

@@ -96,17 +96,13 @@ def value(critic: Critic | OptimalPolicy, plane: Plane) -> Numbers:
     return plane.shaped(critic.value(plane.observations))
 
 
-def _states(episodes: Episodes) -> States:
-    return np.concatenate([episodes.trail(i)["state"] for i in range(len(episodes.lengths))])
-
-
 def has_data(policy: Policy, plane: Plane, *, watch: Watcher | None = None) -> Numbers:
     """1 where this policy goes when it samples, and so where its critic has data; 0 where the critic guesses.
 
     A state counts only if its other variables are near the plane's fixed values.
     """
     plane.check(policy)
-    [states] = spread(lambda each: _states(evaluate(each, DATA_EPISODES, record=True)), [policy], watch)
+    [states] = spread(lambda each: evaluate(each, DATA_EPISODES, record=True).steps["state"], [policy], watch)
     is_near = np.abs(states - plane.fixed) <= NEAR * np.array(TASKS[plane.task].spans)
     is_near[:, [plane.x, plane.y]] = True
     return (plane.counts(states[is_near.all(axis=1)]) >= DATA_STEPS).astype(float)

@@ -24,11 +24,6 @@ def why_unsolvable(config: Config) -> str:
     return ""
 
 
-def is_finished(run: Run, config: Config) -> bool:
-    has_spent = run.steps >= config.steps if config.steps else len(run.episode_lengths) >= config.episodes
-    return has_spent or run.diverged
-
-
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """Its figures are of the seeds that finished: one that was stopped has not failed."""
@@ -39,7 +34,7 @@ class Outcome:
     @cached_property
     def finished(self) -> list[Run]:
         runs, config = self.experiment.runs, self.experiment.config
-        return [run for run in runs if not self.experiment.partial or is_finished(run, config)]
+        return [run for run in runs if not self.experiment.partial or run.is_finished(config)]
 
     @property
     def _steps(self) -> list[float]:
@@ -63,6 +58,13 @@ class Outcome:
         means = [run.episode_returns[-WINDOW:].mean() for run in self.finished if len(run.episode_lengths)]
         config = self.experiment.config
         return mean_score(means, config.task, config.max_steps) if means else Estimate(np.nan)
+
+    @cached_property
+    def area(self) -> Estimate:
+        """The mean height of the learning curve over the budget."""
+        areas, config = self.experiment.area, self.experiment.config
+        known = areas[~np.isnan(areas)]
+        return mean_score(known, config.task, config.max_steps) if len(known) else Estimate(np.nan)
 
     @property
     def progress(self) -> str:

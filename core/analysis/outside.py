@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..experiments.result import Frame, Picture, Result
+from ..settings.notation import counted
 from ..tasks import TASKS
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve(Result):
     """One run's scores in training order, and whatever its log says about them."""
 
     values: NDArray[np.float64]
@@ -39,3 +41,26 @@ class Curve:
     def episode_numbers(self) -> NDArray[np.int64] | None:
         """Counted from 1 if it has every episode, and otherwise as the log numbers them."""
         return np.arange(1, len(self.values) + 1) if self.is_complete else self.episodes
+
+    def moments(self, clock: str) -> NDArray | None:
+        """When each score was made, in "steps" or in "episodes", if the log says."""
+        if clock == "episodes":
+            return self.episode_numbers
+        return np.cumsum(self.values) if self.steps is None and self.holds_lengths else self.steps
+
+    @property
+    def about(self) -> str:
+        held = self.reading or counted(len(self.values), "mean" if self.averaged else "score")
+        return f"{self.name or TASKS[self.task].title}; {held}"
+
+    def chart(self) -> Picture:
+        """The scores, smoothed."""
+        from ..charts import notebook
+
+        return notebook.of_curve(self)
+
+    def frame(self) -> Frame:
+        """A row for each score, with its episode and steps if the log says."""
+        from ..files import tables
+
+        return tables.of_curve(self)

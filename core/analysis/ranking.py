@@ -16,7 +16,11 @@ class Claim(NamedTuple):
 SOONER = Claim("solves sooner", "solve sooner")
 MORE_OFTEN = Claim("solves it more often", "solve it more often")
 HIGHER = Claim("ends with a higher score", "end with a higher score")
-BOTH = Claim("solves sooner and ends with a higher score", "solve sooner and end with a higher score")
+MORE_AREA = Claim("has more area under its curve", "have more area under their curves")
+
+
+def together(claims: Iterable[Claim]) -> Claim:
+    return Claim(*map(listed, zip(*claims, strict=True)))
 
 
 def quoted(names: Collection[str]) -> dict[str, str]:
@@ -46,6 +50,6 @@ def _undecided(leaders: list[str], groups: Mapping[tuple[str, ...], list[str]]) 
     if len(leaders) == 1:
         return ""
     if list(groups.values()) == [leaders]:
-        count = ("two", "three", "four", "five", "six", "seven")[len(leaders) - 2]
+        count = ("two", "three", "four", "five", "six", "seven", "eight")[len(leaders) - 2]
         return f"; we cannot tell those {count} apart"
     return f"; we cannot tell {listed(leaders)} apart"

@@ -29,6 +29,8 @@ def score_range(task: str, max_steps: int | None = None) -> tuple[float, float]:
 
 
 def mean_score(scores: ArrayLike, task: str, max_steps: int | None = None) -> Estimate:
+    if np.isnan(scores).any():  # as when no episode ended within the budget
+        return Estimate(np.nan)
     return statistics.mean(scores, score_range(task, max_steps))
 
 

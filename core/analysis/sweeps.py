@@ -1,7 +1,9 @@
-"""Try one or two settings over a grid, then check the winner on seeds that played no part."""
+"""Try settings over a grid, then check the winner on seeds that played no part."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, Literal, Self
 
@@ -11,18 +13,27 @@ from ..errors import Refusal
 from ..experiments import cost
 from ..experiments.memo import Memo
 from ..experiments.parallel import Watcher, run_tasks
+from ..experiments.result import Frame, Picture, Result, marked, one_of
 from ..experiments.training import warn_of_idle
-from ..settings.config import MAX_SEEDS, SETTINGS, SWEEP_SEEDS, Config, Seeds, whole_number
+from ..settings.config import SETTINGS, SWEEP_SEEDS, Config, whole_number
 from ..settings.notation import counted, listed, show_value, write_value
 from . import statistics
 from .outcome import why_unsolvable
 from .scores import mean_score
-from .trials import Job, Trial, trials
+from .trials import MEASURES, Job, Trial, seeds_from, trials
 
+MAX_AXES = 6
 MAX_POINTS = 20
 MAX_RUNS = 20_000
 MIN_RECHECK_SEEDS = 16
-Measure = Literal["score", "speed"]
+Measure = Literal["score", "speed", "area"]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's. A float32 0.1 stays 0.1."""
+    if isinstance(value, np.floating):
+        return float(str(value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 @dataclass(frozen=True)
@@ -33,9 +44,11 @@ class Axis:
     values: Sequence[Any]
 
     def __post_init__(self) -> None:
+        if isinstance(self.values, str) or not isinstance(_plain(self.values), Collection):
+            raise Refusal(f"The values of {self.name:.60} must be a list or array, not {self.values!r:.60}.")
         if not 1 <= len(self.values) <= MAX_POINTS:
             raise Refusal(f"An axis takes 1 to {MAX_POINTS} values; {self.name:.60} has {len(self.values)}.")
-        checked = (getattr(Config(**{self.name: value}), self.name) for value in self.values)
+        checked = (getattr(Config(**{self.name: _plain(value)}), self.name) for value in self.values)
         object.__setattr__(self, "values", tuple(dict.fromkeys(checked)))
 
     @classmethod
@@ -91,14 +104,30 @@ class Cell:
         return float(np.mean([each.score for each in self.trials]))
 
     @property
+    def area(self) -> float:
+        return float(np.mean([each.area for each in self.trials]))
+
+    @property
     def steps_to_solve(self) -> float:
         """The median; NaN where solving is ruled out."""
         steps = [each.steps_to_solve for each in self.trials]
         return np.nan if why_unsolvable(self.config) else float(np.median(steps))
 
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"score": self.score, "steps_to_solve": self.steps_to_solve, "area": self.area}
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
+    @property
+    def mistake(self) -> str | None:
+        return self.config.active_mistake
+
+    def __repr__(self) -> str:
+        figures = f"score {self.score:.0f}, area {self.area:.0f}" if self.trials else "unfinished"
+        return f"<Cell: {marked(str(self.values), self.mistake)}; {figures}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Result):
     axes: tuple[Axis, ...]
     cells: tuple[Cell, ...]
     recheck: tuple[Trial, ...]  # the best cell again, on fresh seeds; empty if it was stopped
@@ -108,28 +137,31 @@ class Sweep:
     def partial(self) -> bool:
         return not self.recheck
 
-    @property
+    def merit(self, cell: Cell) -> tuple[float, ...]:
+        """By the measure, and then by the others. Mean scores count to the nearest point."""
+        merits = {"score": round(cell.score), "speed": -cell.steps_to_solve, "area": cell.area}
+        return tuple(-math.inf if math.isnan(x) else x for x in (merits.pop(self.measure), *merits.values()))
+
+    @cached_property
     def best(self) -> Cell:
-        """By mean score, to the nearest point, or by median steps to solve. The other breaks ties."""
-
-        def merit(cell: Cell) -> tuple[float, float]:
-            score, speed = (
-                round(cell.score),
-                -np.inf if np.isnan(cell.steps_to_solve) else -cell.steps_to_solve,
-            )
-            return (score, speed) if self.measure == "score" else (speed, score)
-
-        return max((cell for cell in self.cells if cell.trials), key=merit)
+        if not (finished := [cell for cell in self.cells if cell.trials]):
+            raise Refusal("The sweep was stopped before any cell had finished.")
+        return max(finished, key=self.merit)
 
     def describe(self, cell: Cell) -> str:
         """Such as "Policy learning rate 0.01 and Discount γ 0.99"."""
         pairs = zip(self.axes, cell.values, strict=True)
-        return listed(f"{SETTINGS[axis.name].label} {show_value(value)}" for axis, value in pairs)
+        return marked(listed(f"{SETTINGS[a.name].label} {show_value(v)}" for a, v in pairs), cell.mistake)
 
     @property
     def fresh_score(self) -> statistics.Estimate:
         """The best cell's score on fresh seeds. Its own is flattered by having been picked."""
         return mean_score([each.score for each in self.recheck], self.best.config.task)
+
+    @property
+    def fresh_area(self) -> statistics.Estimate:
+        config = self.best.config
+        return mean_score([each.area for each in self.recheck], config.task, config.max_steps)
 
     @property
     def verdict(self) -> str:
@@ -144,6 +176,11 @@ class Sweep:
                 f"The quickest cell, {self.describe(best)}, {how} {fresh}. "
                 f"{picked} took {best.steps_to_solve:,.0f}."
             )
+        if self.measure == "area" and not math.isnan(best.area):
+            return (
+                f"The best cell, {self.describe(best)}, has an area of {self.fresh_area.text()} {fresh}. "
+                f"{picked} had {best.area:.0f}."
+            )
         return (
             "No cell's median seed solves it. "
             * (self.measure == "speed")
@@ -151,22 +188,50 @@ class Sweep:
             f"{picked} scored {best.score:.0f}."
         )
 
+    @property
+    def mistakes(self) -> list[str]:
+        """Those that any cell is trained with."""
+        return list(dict.fromkeys(cell.mistake for cell in self.cells if cell.mistake))
 
-def sweep_jobs(configs: Collection[Config], seeds: range) -> list[Job]:
+    @property
+    def about(self) -> str:
+        grid = " × ".join(f"{len(axis.values)} of {axis.name}" for axis in self.axes)
+        return f"{marked(grid, ', '.join(self.mistakes))}.\n{self.verdict}"
+
+    def chart(self, show: str | None = None) -> Picture:
+        """The "grid" of the first two settings or, by default if there are more, each one's "effects"."""
+        from ..charts import notebook
+
+        return notebook.of_sweep(self, show or ("grid" if len(self.axes) <= 2 else "effects"))
+
+    def frame(self, rows: str = "runs") -> Frame:
+        """A row for each of the "runs", or of the finished "cells"."""
+        from ..files import tables
+
+        return tables.of_sweep(self, rows)
+
+
+def sweep_jobs(configs: Collection[Config], seeds: Sequence[int]) -> list[Job]:
     """Each cell and its seeds, and last the recheck, supposing that the slowest cell wins."""
-    fresh = range(seeds.stop, seeds.stop + max(len(seeds), MIN_RECHECK_SEEDS))
+    fresh = range(max(seeds) + 1, max(seeds) + 1 + max(len(seeds), MIN_RECHECK_SEEDS))
     return [*((config, seeds) for config in configs), (max(configs, key=cost.run_seconds), fresh)]
 
 
 def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any, ...], Config]:
     """Each cell's settings, once the job has been checked."""
-    if not isinstance(base, Config) or not all(isinstance(axis, Axis) for axis in axes):
+    if (
+        not isinstance(base, Config)
+        or not isinstance(axes, Sequence)
+        or not all(isinstance(axis, Axis) for axis in axes)
+    ):
         raise Refusal("A sweep takes a Config and a list of Axis.")
     names = [axis.name for axis in axes]
-    if len(names) not in (1, 2) or len(set(names)) < len(names):
-        raise Refusal("A sweep takes one setting, or two different ones.")
+    if not 1 <= len(names) <= MAX_AXES or len(set(names)) < len(names):
+        raise Refusal(f"A sweep takes 1 to {MAX_AXES} different settings.")
     if "task" in names:
         raise Refusal("A sweep takes one task: the scores of different tasks differ in kind.")
+    if (runs := math.prod(len(axis.values) for axis in axes) * seeds) > MAX_RUNS:
+        raise Refusal(f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Use fewer values or seeds.")
     grid = {
         values: base.replace(**dict(zip(names, values, strict=True)))
         for values in product(*(axis.values for axis in axes))
@@ -175,8 +240,6 @@ def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any
         if not any(config.applies(name) for config in grid.values()):
             why = next(iter(grid.values())).why_idle(name)
             raise Refusal(f"{name} has no effect {why}, so there is nothing to sweep.")
-    if (runs := len(grid) * whole_number("seeds", seeds, 1, MAX_SEEDS)) > MAX_RUNS:
-        raise Refusal(f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Use fewer values or seeds.")
     cost.check_size([(config, len(each)) for config, each in sweep_jobs(grid.values(), range(seeds))], kept=1)
     return grid
 
@@ -184,7 +247,7 @@ def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any
 def sweep(
     base: Config,
     axes: Sequence[Axis],
-    seeds: int = SWEEP_SEEDS,
+    seeds: int | Iterable[int] = SWEEP_SEEDS,
     first_seed: int = 0,
     *,
     measure: Measure = "score",
@@ -192,12 +255,13 @@ def sweep(
     memo: Memo[Trial] | None = None,
 ) -> Sweep:
     """Train every cell on the same seeds. If `watch` is stopped, the finished cells are returned."""
-    grid = plan_sweep(base, axes, seeds)
-    if measure not in ("score", "speed"):
-        raise Refusal(f"measure must be 'score' or 'speed', not {measure!r:.60}.")
+    chosen = seeds_from(first_seed, seeds)
+    grid = plan_sweep(base, axes, len(chosen))
+    if one_of("measure", measure, MEASURES) == "area" and len({not c.steps for c in grid.values()}) > 1:
+        raise Refusal("An area over steps cannot be held against one over episodes. Give every cell steps.")
     if "algorithm" not in [axis.name for axis in axes]:
         warn_of_idle(base)
-    *jobs, (_, fresh) = sweep_jobs(grid.values(), Seeds(seeds=seeds, first_seed=first_seed).range)
+    *jobs, (_, fresh) = sweep_jobs(grid.values(), chosen)
     results: dict[tuple[Any, ...], list[Trial]] = {values: [] for values in grid}
     recheck: list[Trial] = []
 
@@ -205,7 +269,7 @@ def sweep(
         return tuple(sorted(finished)) if len(finished) == count else ()
 
     def so_far() -> Sweep:
-        cells = (Cell(values, config, whole(results[values], seeds)) for values, config in grid.items())
+        cells = (Cell(values, config, whole(results[values], len(chosen))) for values, config in grid.items())
         return Sweep(tuple(axes), tuple(cells), whole(recheck, len(fresh)), measure)
 
     watch = watch or Watcher()

@@ -1,17 +1,20 @@
 """Train a seed and keep only its summary, so that thousands fit in memory."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..experiments.evaluation import evaluate
+from ..experiments.experiment import budget_of
 from ..experiments.memo import Memo
 from ..experiments.parallel import Task
 from ..experiments.policy import Numbers
-from ..experiments.training import train_to_end
-from ..settings.config import Config
+from ..experiments.training import checked_seeds, train_to_end
+from ..settings.config import Config, Seeds
 from .curves import grid_up_to, sample
 
-Job = tuple[Config, range]  # a configuration and its seeds
+Job = tuple[Config, Sequence[int]]  # a configuration and its seeds
+MEASURES = {"score": "Final score", "speed": "Steps to solve", "area": "Area under the curve"}
 
 
 class Trial(NamedTuple):
@@ -19,20 +22,36 @@ class Trial(NamedTuple):
     score: float  # the last policy's mean score over 50 episodes, with sampled actions
     steps_to_solve: float
     diverged: bool
-    curve: Numbers  # the 20-episode mean on `grid_up_to` its steps, or its step budget
+    curve: Numbers  # the 20-episode mean on `grid_up_to` its budget
+    area: float = math.nan  # under that curve, as its mean height
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {name: value for name, value in self._asdict().items() if name != "curve"}
+
+    def __repr__(self) -> str:
+        return f"Trial({', '.join(f'{name}={value}' for name, value in self.figures.items())})"
+
+
+def seeds_from(first_seed: int, seeds: int | Iterable[int]) -> list[int]:
+    """A count, a range or a list of seeds, counted from `first_seed`."""
+    first = Seeds(first_seed=first_seed).first_seed
+    return [first + seed for seed in checked_seeds(seeds)]
 
 
 def trials(job: Job, report: Callable[[Trial], None], memo: Memo[Trial] | None) -> list[Task]:
     """A task for each seed that is still to train. Those in `memo` are reported at once."""
     config, seeds = job
+    clock, budget = budget_of(config)
     known = memo.recall(config, seeds) if memo else {}
     for each in known.values():
         report(each)
 
     def task(seed: int) -> Task:
         run = yield from train_to_end(config, seed)
-        curve = sample(run.episode_returns, run.episode_ends, grid_up_to(config.steps or run.steps))
-        report(result := Trial(seed, evaluate(run.policy).mean, run.steps_to_solve, run.diverged, curve))
+        curve = sample(run.episode_returns, run.positions(clock), grid_up_to(budget))
+        score = evaluate(run.policy).mean
+        report(result := Trial(seed, score, run.steps_to_solve, run.diverged, curve, run.area(config)))
         if memo:
             memo.keep(config, seed, result)
 

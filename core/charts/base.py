@@ -8,6 +8,7 @@ import colorsys
 import json
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -17,29 +18,36 @@ import pandas as pd
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#2384c6", "#e08214", "#009e73", "#cc79a7", "#56b4e9", "#b8480a"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#8a6fd1", "#a39a1c"]
 GREY = "#7f8c9a"
+# Eight hues are too many to tell apart without full colour vision, so the later ones are dashed too.
+DASHES = [[1, 0]] * 3 + [[8, 4]] * 3 + [[2, 3]] * 2
+
+
+class Layout(NamedTuple):
+    altair: Any
+    json: str  # as the pages draw it
 
 
 class Chart(NamedTuple):
-    layout: str  # Vega-Lite, as JSON
+    layout: Layout
     data: dict[str, pd.DataFrame]
     description: str  # for screen readers, and the title of a download
 
+    def spec(self, **more: Any) -> dict[str, Any]:
+        """Vega-Lite, with the tables as they are."""
+        return json.loads(self.layout.json) | {"datasets": self.data} | more
 
-def layout(build: Callable[..., Any]) -> Callable[..., str]:
+
+def layout(build: Callable[..., Any]) -> Callable[..., Layout]:
     """Cache a function from a few hashable options to an Altair chart."""
 
     @lru_cache(maxsize=64)
-    def cached(*options: Any) -> str:
-        chart = (
-            build(*options)
-            .configure_mark(aria=False)
-            .configure_axis(titlePadding=8, labelPadding=6)
-            .properties(usermeta={"embedOptions": {"renderer": "canvas"}})
-        )
-        spec = chart.to_dict(validate=False)
-        spec["padding"] = {"left": 2, "top": 6, "right": 10, "bottom": 2}
-        spec["config"].pop("view", None)  # Altair's default size
-        return json.dumps(spec)
+    def cached(*options: Any) -> Layout:
+        spec = (chart := build(*options)).to_dict(validate=False) | {
+            "config": {"mark": {"aria": False}, "axis": {"titlePadding": 8, "labelPadding": 6}},
+            "usermeta": {"embedOptions": {"renderer": "canvas"}},
+            "padding": {"left": 2, "top": 6, "right": 10, "bottom": 2},
+        }
+        return Layout(chart, json.dumps(spec))
 
     return cached
 
@@ -57,20 +65,32 @@ def colours(count: int) -> list[str]:
     return [*PALETTE, *("#" + bytes(round(255 * part) for part in rgb).hex() for rgb in more)][:count]
 
 
-def series_colour(names: tuple[str, ...], legend: bool = True) -> alt.Color:
+def series_colour(names: tuple[str, ...], legend: bool = True, is_dashed: bool = False) -> alt.Color:
     key = alt.Legend(
         orient="top",
         title=None,
         labelLimit=alt.ExprRef("max(width, 260)"),
         symbolOpacity=1,
-        symbolType="circle",
-        columns=alt.ExprRef(f"max(1, floor(width / {30 + 6 * max(map(len, names))}))"),
+        symbolType="stroke" if is_dashed else "circle",
+        **(
+            {"symbolSize": 700, "symbolStrokeWidth": 2.5, "symbolFillColor": "transparent"}
+            if is_dashed
+            else {}
+        ),
+        columns=alt.ExprRef(f"max(1, floor(width / {(45 if is_dashed else 30) + 6 * max(map(len, names))}))"),
     )
     return alt.Color(
         "name:N",
         scale=alt.Scale(domain=list(names), range=colours(len(names))),
         legend=key if legend else None,
     )
+
+
+def series_lines(names: tuple[str, ...]) -> dict[str, Any]:
+    """The encodings that give each line a colour and a dash of its own."""
+    colour, dashes = series_colour(names, is_dashed=True), list(islice(cycle(DASHES), len(names)))
+    dash = alt.StrokeDash("name:N", scale=alt.Scale(domain=list(names), range=dashes), title=None)
+    return {"color": colour, "strokeDash": dash}
 
 
 def pick() -> alt.Parameter:

@@ -6,16 +6,16 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..analysis.gradients import BATCH_EPISODES, ESTIMATORS, Finding
+from ..analysis.gradients import Finding
 from ..analysis.one_update import OneUpdate
-from .base import BLUE, GREY, PALETTE, Chart, layout, series_colour, table
+from .base import BLUE, GREY, Chart, colours, layout, series_colour, series_lines, table
 
 CLOUD_POINTS = 96
 CLOUD_REACH = 12
 
 
 @layout
-def _cloud_layout(estimator: str) -> alt.TopLevelMixin:
+def _cloud_layout(colour: str) -> alt.TopLevelMixin:
     scale = alt.Scale(domain=[-CLOUD_REACH, CLOUD_REACH], clamp=True)
     axis = alt.Axis(tickCount=3, grid=False)
     x, y = (
@@ -23,29 +23,26 @@ def _cloud_layout(estimator: str) -> alt.TopLevelMixin:
         alt.Y("y:Q", title="Across it", scale=scale, axis=axis),
     )
     zero = table("zero").mark_rule(color=GREY, opacity=0.6)
-    dots = (
-        table("cloud")
-        .mark_circle(color=PALETTE[ESTIMATORS.index(estimator)], size=24, opacity=0.6)
-        .encode(x=x, y=y)
-    )
+    dots = table("cloud").mark_circle(color=colour, size=24, opacity=0.6).encode(x=x, y=y)
     return alt.layer(zero.encode(x="x:Q"), zero.encode(y="y:Q"), dots, height=200)
 
 
-def cloud(finding: Finding) -> Chart:
+def cloud(finding: Finding, estimators: Sequence[str]) -> Chart:
     data = {
         "cloud": pd.DataFrame(finding.cloud[:CLOUD_POINTS], columns=["x", "y"]),
         "zero": pd.DataFrame({"x": [0], "y": [0]}),
     }
-    return Chart(_cloud_layout(finding.estimator), data, f"Gradient estimates: {finding.estimator}")
+    colour = colours(len(estimators))[estimators.index(finding.estimator)]
+    return Chart(_cloud_layout(colour), data, f"Gradient estimates: {finding.estimator}")
 
 
 @layout
-def _tightening_layout() -> alt.Chart:
+def _tightening_layout(names: tuple[str, ...], batches: tuple[int, ...]) -> alt.TopLevelMixin:
     episodes = alt.X(
         "episodes:Q",
         title="Episodes per update",
         scale=alt.Scale(type="log", nice=False),
-        axis=alt.Axis(values=list(BATCH_EPISODES)),
+        axis=alt.Axis(values=list(batches)),
     )
     noise = alt.Y(
         "noise:Q",
@@ -53,20 +50,26 @@ def _tightening_layout() -> alt.Chart:
         scale=alt.Scale(type="log"),
         axis=alt.Axis(grid=False),
     )
-    lines = table("findings").mark_line(point=True, strokeWidth=2.5)
-    tips = ["name:N", "episodes:Q", alt.Tooltip("noise:Q", format=".2f")]
-    return lines.encode(x=episodes, y=noise, color=series_colour(ESTIMATORS), tooltip=tips).properties(
-        height=340
+    style, tips = series_lines(names), ["name:N", "episodes:Q", alt.Tooltip("noise:Q", format=".2f")]
+    findings = table("findings").encode(x=episodes, y=noise)
+    return alt.layer(
+        findings.mark_line(strokeWidth=2.5).encode(**style),
+        findings.mark_circle(size=45, opacity=1).encode(color=style["color"], tooltip=tips),
+        height=380,
     )
 
 
 def tightening(findings: Sequence[Finding]) -> Chart:
+    """Findings from several seeds are drawn as their median."""
     frame = pd.DataFrame(
         {"name": each.estimator, "episodes": each.episodes, "noise": max(each.noise.value, 1e-3)}
         for each in findings
     )
+    names = tuple(frame["name"][frame["episodes"] == frame["episodes"].max()].unique())
     return Chart(
-        _tightening_layout(), {"findings": frame}, "Each estimator's noise against the episodes per update"
+        _tightening_layout(names, tuple(frame["episodes"].unique().tolist())),
+        {"findings": frame.groupby(["name", "episodes"], as_index=False).median()},
+        "Each estimator's noise against the episodes per update",
     )
 
 

@@ -15,9 +15,7 @@ from .learning import level_lines, levels, thinned, time_axis
 
 def _moments(curve: Curve, clock: str) -> NDArray | None:
     """When each score was made, if the log says."""
-    if clock == "steps":
-        return np.cumsum(curve.values) if curve.steps is None and curve.holds_lengths else curve.steps
-    return curve.episode_numbers if clock == "episodes" else np.arange(1, len(curve.values) + 1)
+    return np.arange(1, len(curve.values) + 1) if clock == "scores" else curve.moments(clock)
 
 
 @layout

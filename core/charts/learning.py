@@ -1,6 +1,6 @@
 """Curves through training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -8,15 +8,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, positions, sample
+from ..analysis.comparison import Comparison
+from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, sample
 from ..experiments.experiment import Checkpoint, Experiment, Run, running_mean
 from ..settings.config import GOAL
 from ..tasks import TASKS
-from .base import BLUE, GREY, ORANGE, Chart, layout, series_colour, table
+from .base import BLUE, GREY, ORANGE, Chart, layout, series_lines, table
 
 CLOCKS = {"episodes": "Episodes", "steps": "Environment steps", "scores": "Scores in the log"}
 MOST_LINES = 100
 MOST_DOTS = 1500
+DIAGNOSTICS = {  # each one's title, unit and meaning
+    "entropy": (
+        "Entropy",
+        "Entropy (nats)",
+        "How undecided the policy is. A toss between two actions is 0.69.",
+    ),
+    "value_loss": ("Value loss", "½ error² (reward²)", "How far the critic is from its targets."),
+    "explained_variance": (
+        "Explained variance",
+        "Share explained",
+        "1 is a perfect critic; 0 is no better than a constant. Below −1 it is drawn at −1.",
+    ),
+    "gradient_norm": ("Gradient norm", "Norm", "The length of the policy's gradient, before any clipping."),
+    "approx_kl": ("Approximate KL", "KL (nats)", "How far one batch moves the policy."),
+    "clip_fraction": (
+        "Clip fraction",
+        "Share of samples",
+        "Samples whose probability ratio left the clip range.",
+    ),
+}
 
 
 def _mean_title(task: str) -> str:
@@ -100,7 +121,7 @@ def _marked(moments: Sequence[tuple[Run, Checkpoint]], clock: Clock) -> dict[str
     dots = pd.DataFrame(columns=["x", "y"], dtype=float)
     for row, (run, checkpoint) in enumerate(moments):
         x = max(getattr(checkpoint, clock), 1)
-        dots.loc[row] = x, sample(run.episode_returns, positions(run, clock), np.array([x]))[0]
+        dots.loc[row] = x, sample(run.episode_returns, run.positions(clock), np.array([x]))[0]
     return {"mark": dots.median().to_frame().T.dropna(), "dots": dots.dropna()}
 
 
@@ -146,13 +167,15 @@ def thinned(count: int, most: int) -> NDArray:
     return grid_up_to(count, most).astype(int) - 1 if count else np.arange(0)
 
 
-def one_run(run: Run, checkpoint: Checkpoint, clock: Clock, is_log: bool = False, height: int = 370) -> Chart:
+def one_run(
+    run: Run, checkpoint: Checkpoint | None, clock: Clock, is_log: bool = False, height: int = 370
+) -> Chart:
     """One seed's scores and their 20-episode mean, with a checkpoint marked."""
     scores = run.episode_returns
     kept = thinned(len(scores), MOST_DOTS)
-    episodes = {"x": positions(run, clock)[kept], "score": scores[kept], "mean": running_mean(scores)[kept]}
+    episodes = {"x": run.positions(clock)[kept], "score": scores[kept], "mean": running_mean(scores)[kept]}
     data = {"episodes": pd.DataFrame(episodes), "levels": levels(run.task)} | _marked(
-        [(run, checkpoint)], clock
+        [(run, checkpoint)] if checkpoint else [], clock
     )
     return Chart(_run_layout(run.task, clock, is_log, height), data, f"The episodes of seed {run.seed}")
 
@@ -165,22 +188,37 @@ def _diagnostic_layout(clock: Clock, title: str, is_share: bool) -> alt.TopLevel
     )
 
 
-def diagnostic(curves: Curves, clock: Clock, title: str, unit: str) -> Chart:
+def diagnostics_of(experiment: Experiment) -> list[str]:
+    """Only PPO measures how far a batch moves the policy."""
+    has_shifts = any(run.diagnostics["approx_kl"].any() for run in experiment.runs)
+    return list(DIAGNOSTICS)[: None if has_shifts or experiment.config.algorithm == "ppo" else -2]
+
+
+def diagnostic(curves: Curves, clock: Clock, name: str) -> Chart:
+    title, unit, _ = DIAGNOSTICS[name]
     return Chart(
-        _diagnostic_layout(clock, unit, title == "Explained variance"),
+        _diagnostic_layout(clock, unit, name == "explained_variance"),
         {"band": _band_frame(curves)},
         f"{title} through training",
     )
 
 
 @layout
-def _arms_layout(task: str, names: tuple[str, ...]) -> alt.TopLevelMixin:
-    return alt.layer(*_band("steps", _mean_title(task), series_colour(names)), *level_lines(), height=370)
+def _arms_layout(task: str, clock: Clock, names: tuple[str, ...]) -> alt.TopLevelMixin:
+    style = series_lines(names)
+    band, line = _band(clock, _mean_title(task), style["color"])
+    band.mark.opacity = min(0.2, 0.6 / len(names))
+    line = line.encode(
+        **style, tooltip=[alt.Tooltip("name:N", title="Configuration"), *line.encoding.tooltip]
+    )
+    return alt.layer(band, line, *level_lines(), height=370 + 12 * len(names) * (len(names) > 4))
 
 
-def arms(task: str, curves: Mapping[str, Curves]) -> Chart:
+def arms(comparison: Comparison) -> Chart:
+    task, curves = comparison.arms[0].config.task, comparison.curves
     data = {
         "band": pd.concat(_band_frame(each, name) for name, each in curves.items()).reset_index(drop=True),
         "levels": levels(task),
     }
-    return Chart(_arms_layout(task, tuple(curves)), data, "The median learning curve of each configuration")
+    spec = _arms_layout(task, comparison.budget[0], tuple(curves))
+    return Chart(spec, data, "The median learning curve of each configuration")

@@ -31,8 +31,7 @@ def action_style(task: Task) -> Style:
     actions = task.actions
     if len(actions.names) == 2:
         return Style(f"P({actions.names[1].lower()})", (0, 1), is_diverging=True)
-    title = f"Mean {actions.label[0].lower()}{actions.label[1:]}"
-    return Style(title, (actions.values[0], actions.values[-1]), is_diverging=True)
+    return Style(f"Mean {actions.lower_label}", (actions.values[0], actions.values[-1]), is_diverging=True)
 
 
 def action_key(task: Task) -> str:
@@ -188,7 +187,7 @@ def heatmap(
 def _held(plane: Plane, *free: int) -> str:
     """The variables that a chart does not show."""
     held = [
-        f"{each.name.lower()} {value * each.shown:g} {each.unit}".replace(" °", "°")
+        each.text(value)
         for index, (each, value) in enumerate(zip(TASKS[plane.task].state, plane.fixed, strict=True))
         if index not in free
     ]

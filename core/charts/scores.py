@@ -11,6 +11,7 @@ from ..analysis.comparison import Comparison
 from ..analysis.robustness import Disturbance
 from ..analysis.scores import Scores, score_range
 from ..analysis.statistics import Estimate
+from ..analysis.trials import MEASURES
 from ..experiments.evaluation import Episodes
 from ..tasks import TASKS
 from .base import GREY, PALETTE, Chart, layout, series_colour, table
@@ -135,15 +136,15 @@ def robustness(task: str, disturbance: Disturbance, results: Mapping[str, Sequen
 
 
 @layout
-def _dots_layout(task: str, names: tuple[str, ...]) -> alt.TopLevelMixin:
-    row = alt.Y("name:N", title=None, sort=list(names), axis=alt.Axis(labelLimit=170))
+def _dots_layout(task: str, title: str, names: tuple[str, ...]) -> alt.TopLevelMixin:
+    row = alt.Y("name:N", title=None, sort=list(names), axis=alt.Axis(labelLimit=240))
     dots = (
         table("seeds")
         .mark_circle(size=45, opacity=0.55)
         .encode(
             x=alt.X(
                 "score:Q",
-                title=f"Final score: {_mean_title(task).lower()}",
+                title=f"{title}: {_mean_title(task).lower()}",
                 scale=_scale(task),
                 axis=alt.Axis(tickCount=5),
             ),
@@ -158,19 +159,25 @@ def _dots_layout(task: str, names: tuple[str, ...]) -> alt.TopLevelMixin:
         dots,
         means.mark_rule(color=GREY, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
         means.mark_tick(color=GREY, thickness=3, size=26, opacity=1).encode(x="value:Q", tooltip=_INTERVAL),
-        height=70 + 55 * len(names),
+        height=70 + (55 if len(names) < 6 else 40) * len(names),
     )
 
 
-def final_scores(comparison: Comparison) -> Chart:
+def final_scores(comparison: Comparison, measure: str = "score") -> Chart:
+    """Or with `measure="area"`, the areas under the curves."""
     seeds = pd.DataFrame(
-        {"name": arm.name, "seed": trial.seed, "score": trial.score, "jitter": index / len(arm.trials)}
+        {
+            "name": arm.label,
+            "seed": trial.seed,
+            "score": getattr(trial, measure),
+            "jitter": index / len(arm.trials),
+        }
         for arm in comparison.arms
         for index, trial in enumerate(arm.trials)
     )
-    means = pd.DataFrame({"name": arm.name, **arm.summary["score"]._asdict()} for arm in comparison.arms)
+    means = pd.DataFrame({"name": arm.label, **arm.summary[measure]._asdict()} for arm in comparison.arms)
     return Chart(
-        _dots_layout(comparison.arms[0].config.task, tuple(means["name"])),
+        _dots_layout(comparison.arms[0].config.task, MEASURES[measure], tuple(means["name"])),
         {"seeds": seeds, "means": means},
-        "Every seed's final score",
+        f"Every seed's {MEASURES[measure].lower()}",
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from ..experiments.result import Frame, Picture, Result
 from ..settings.config import ALGORITHM_NAMES
 from ..settings.notation import counted, listed
 from .mistakes import MISTAKES, NOTES, Mistake
@@ -43,8 +44,8 @@ class Weights(NamedTuple):
     is_assumed: bool  # whether γ had to be assumed
 
 
-@dataclass
-class Check:
+@dataclass(repr=False)
+class Check(Result):
     """The result of checking one program. It is correct only if nothing is left unconfirmed."""
 
     program: str
@@ -120,6 +121,24 @@ class Check:
         ):
             lines += [""] * bool(sentences) + [f"{label}: {sentence}" for sentence in sentences]
         return lines
+
+    @property
+    def about(self) -> str:
+        faults = (f"\n{fault.place}  {fault.mistake.title} [{fault.id}]" for fault in self.faults)
+        return f"{self.program}. {self.summary}{''.join(faults)}"
+
+    def chart(self) -> Picture:
+        """The weight that each step got, beside the weight that it was due."""
+        from ..charts import notebook
+
+        return notebook.of_check(self)
+
+    def frame(self) -> Frame:
+        """A row for each fault."""
+        import pandas as pd
+
+        columns = ["id", "file", "line", "cell", "code", "what", "why", "fix"]
+        return pd.DataFrame(self.to_json()["faults"], columns=columns)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -15,16 +15,18 @@ from ..errors import Refusal
 from ..nn.distributions import Distribution, describe, distribution_for, mode, output_count, sample
 from ..nn.nets import Net, Records
 from ..settings.config import EVALUATION_EPISODES, MAX_HORIZON, Config, whole_number
+from ..settings.notation import counted
 from ..tasks import compiled, task_named
 from ..tasks.task import RUNNING, State, States, Task
 from .policy import NetPolicy, Numbers, Policy, as_rows, predict
+from .result import Frame, Picture, Result, marked
 
 MAX_EPISODES = 10_000
 MAX_RECORDED_STEPS = 5_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Episodes:
+@dataclass(frozen=True, eq=False, repr=False)
+class Episodes(Result):
     task: str
     returns: Numbers  # as Gymnasium would report them
     lengths: NDArray[np.int64]
@@ -32,6 +34,8 @@ class Episodes:
     final_states: States
     discounted: Numbers  # the returns as `simulate`'s `taught_by` counts them
     trails: Records  # (episodes, max_steps), if they were recorded
+    greedy: bool = False
+    mistake: str | None = None  # that the policy was trained with
 
     @property
     def mean(self) -> float:
@@ -45,6 +49,29 @@ class Episodes:
         if not len(self.trails):
             raise Refusal("These episodes were not recorded. Play them with record=True.")
         return self.trails[episode, : self.lengths[episode]]
+
+    @property
+    def steps(self) -> Records:
+        """Every episode's `trail`, one after another."""
+        return np.concatenate([self.trail(i) for i in range(len(self.lengths))])
+
+    @property
+    def about(self) -> str:
+        played = f"{counted(len(self.returns), 'episode')} of {task_named(self.task).title}"
+        scores = f"mean {self.mean:,.0f}, from {self.returns.min():,.0f} to {self.returns.max():,.0f}"
+        return marked(f"{played}, {'greedy' if self.greedy else 'sampled'} actions; {scores}", self.mistake)
+
+    def chart(self) -> Picture:
+        """A histogram of the scores."""
+        from ..charts import notebook
+
+        return notebook.of_episodes(self)
+
+    def frame(self, rows: str = "episodes") -> Frame:
+        """A row for each of the "episodes" or, if they were recorded, of their "steps"."""
+        from ..files import tables
+
+        return tables.of_episodes(self, rows)
 
 
 @cache
@@ -231,7 +258,15 @@ def simulate(
     else:
         _play_any(fleet, policy, task)
     return Episodes(
-        task.name, fleet.returns, fleet.lengths, fleet.endings, fleet.states, fleet.discounted, fleet.trails
+        task.name,
+        fleet.returns,
+        fleet.lengths,
+        fleet.endings,
+        fleet.states,
+        fleet.discounted,
+        fleet.trails,
+        fleet.greedy,
+        policy.mistake,
     )
 
 

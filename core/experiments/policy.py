@@ -14,6 +14,7 @@ from ..nn.distributions import Distribution, describe, distribution_for
 from ..nn.nets import CHUNK, Net, forward, scale_inputs
 from ..nn.weights import Architecture
 from ..tasks import task_named
+from .result import Frame, Picture, Result, marked
 
 Numbers = NDArray[np.float64]
 
@@ -36,10 +37,27 @@ def as_observations(values: ArrayLike, task: str) -> Numbers:
     return as_rows(values, len(chosen.observation), f"{chosen.title}'s observations")
 
 
-class Policy:
+class Policy(Result):
     """Anything that can act in a task. Define `task` and `distribution` or, on CartPole, `prob_right`."""
 
     task = "cartpole"
+    mistake: str | None = None  # that it was trained with
+
+    @property
+    def about(self) -> str:
+        return f"acts in {task_named(self.task).title}"
+
+    def chart(self) -> Picture:
+        """A map of its action over the two state variables that say the most."""
+        from ..charts import notebook
+
+        return notebook.of_map(self, self)
+
+    def frame(self) -> Frame:
+        """A row for each cell of that map."""
+        from ..files import tables
+
+        return tables.of_map(self)
 
     @property
     def is_deterministic(self) -> bool:
@@ -103,10 +121,11 @@ def _describe_each(distribution: Distribution, outputs: Floats, pis: Floats) -> 
         describe(distribution, outputs[row], pis[row])
 
 
-@dataclass(frozen=True, eq=False)
-class Network:
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Result):
     architecture: Architecture
     weights: Floats
+    mistake: str | None = None  # that it was trained with
 
     def __post_init__(self) -> None:
         if np.shape(self.weights) != (self.architecture.weight_count,):
@@ -115,6 +134,11 @@ class Network:
     @property
     def task(self) -> str:
         return self.architecture.task
+
+    @property
+    def about(self) -> str:
+        layers = "-".join(map(str, self.architecture.sizes))
+        return marked(f"a {layers} network for {task_named(self.task).title}", self.mistake)
 
     def compiled(self) -> Net:
         return self.architecture.build(self.weights)
@@ -140,3 +164,15 @@ class Critic(Network):
     def value(self, observations: ArrayLike) -> Numbers:
         """The expected discounted return: (n, observed) -> (n,)."""
         return self.outputs(observations)[:, 0].astype(float) * self.architecture.output_scale
+
+    def chart(self) -> Picture:
+        """A map of its value over the two state variables that say the most."""
+        from ..charts import notebook
+
+        return notebook.of_map(self, self)
+
+    def frame(self) -> Frame:
+        """A row for each cell of that map."""
+        from ..files import tables
+
+        return tables.of_map(self)

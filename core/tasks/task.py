@@ -38,6 +38,10 @@ class Variable(NamedTuple):
     def label(self) -> str:
         return f"{self.name} ({self.unit})"
 
+    def text(self, value: float, form: str = "g") -> str:
+        """A value in SI units as it stands in a sentence, such as "pole angle 3°"."""
+        return f"{self.name.lower()} {value * self.shown:{form}} {self.unit}".replace(" °", "°")
+
 
 class Observed(NamedTuple):
     """One number of the observation."""
@@ -56,6 +60,11 @@ class Actions(NamedTuple):
     @property
     def is_continuous(self) -> bool:
         return not self.names
+
+    @property
+    def lower_label(self) -> str:
+        """As it stands in a sentence. The unit keeps its capitals."""
+        return self.label[0].lower() + self.label[1:]
 
 
 class Drawing(NamedTuple):

@@ -49,7 +49,7 @@ def replay(episodes: Episodes, index: int, *, click: int = 0) -> None:
     actions, most = task.actions, max(task.actions.values)
     if actions.is_continuous:
         amounts = trail["action"].astype(float).clip(actions.values[0], most)
-        words = [f"{actions.label.lower().replace('n m', 'N m')} {amount:+.2f}" for amount in amounts]
+        words = [f"{actions.lower_label} {amount:+.2f}" for amount in amounts]
         odds = [f"Drawn around {mean:+.2f}, with σ {sigma:.2f}" for mean, sigma in trail["pi"]]
     else:
         amounts, words = (
@@ -68,8 +68,7 @@ def replay(episodes: Episodes, index: int, *, click: int = 0) -> None:
         efforts=(amounts / most).round(2).tolist(),
         actions=words,
         odds=odds,
-        start="Start: "
-        + ", ".join(f"{v.name.lower()} {x * v.shown:z.2f} {v.unit}".replace(" °", "°") for v, x in start),
+        start="Start: " + ", ".join(variable.text(value, "z.2f") for variable, value in start),
         ending=f"{task.endings[episodes.endings[index]].lower()}, scoring {episodes.returns[index]:,.0f}",
         click=click,
     )

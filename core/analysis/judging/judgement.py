@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from ...errors import Refusal
 from ...experiments.parallel import Watcher
+from ...experiments.result import Frame, Picture, Result
 from ...settings.config import MAX_LOG_EPISODES, Config
-from ...settings.notation import listed
+from ...settings.notation import listed, write_config
 from ...tasks import task_named
 from ..outside import Curve
 from . import sentences
@@ -35,9 +36,12 @@ class Verdict(NamedTuple):
     def curve(self) -> Curve:
         return self.shape.curve
 
+    def __repr__(self) -> str:
+        return f"<Verdict on {self.curve.name}: {self.sentence}>"
 
-@dataclass(frozen=True, eq=False)
-class Judgement:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Judgement(Result):
     curves: tuple[Curve, ...]
     config: Config | None = None  # the settings that were named
     reference: Reference | None = None  # and their correct runs
@@ -97,6 +101,23 @@ class Judgement:
     def verdict(self) -> str:
         """A line for each run."""
         return "\n".join(f"{each.curve.name}: {each.sentence}" for each in self.verdicts)
+
+    @property
+    def about(self) -> str:
+        said = self.verdict if len(self.curves) == 1 else self.summary
+        return said + (f" Held against {write_config(self.config)}." if self.config else "")
+
+    def chart(self) -> Picture:
+        """The curves, over the correct runs if there are any."""
+        from ...charts import notebook
+
+        return notebook.of_judgement(self)
+
+    def frame(self) -> Frame:
+        """A row for each run."""
+        from ...files import tables
+
+        return tables.of_judgement(self)
 
 
 def _is_rare(behind: int, place: Place, group: list[Place]) -> bool:

@@ -1,0 +1,64 @@
+"""How a result shows itself at a prompt and in a notebook.
+
+A result's `chart` and `frame` import from later folders when they are called, so that training
+waits for neither Altair nor pandas.
+"""
+
+import base64
+from collections.abc import Collection, Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..errors import Refusal
+from ..settings.notation import listed
+
+if TYPE_CHECKING:
+    import altair
+    import pandas
+
+Picture: TypeAlias = "altair.TopLevelMixin"
+Frame: TypeAlias = "pandas.DataFrame"
+SHARPNESS = 1.5  # a picture's pixels to each of the page's
+
+
+class Result:
+    @property
+    def about(self) -> str:
+        """What this is, in a line or two."""
+        raise NotImplementedError
+
+    def chart(self) -> Picture:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.about}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        """Jupyter gets a PNG, which is small whatever the data, and shows without a network."""
+        import vl_convert
+
+        try:
+            spec = self.chart().to_dict(validate=False)
+        except Refusal:  # it has nothing to draw
+            return None
+        png = vl_convert.vegalite_to_png(spec, scale=SHARPNESS, allowed_base_urls=[])
+        width = round(int.from_bytes(png[16:20]) / SHARPNESS)
+        return {"image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+    """Check an argument that picks from a few choices."""
+    if not isinstance(value, Hashable) or value not in choices:
+        raise Refusal(f"{name} must be {listed(map(repr, choices), 'or')}, not {value!r:.60}.")
+    return value
+
+
+def marks(mistake: str | None, advantage: str | None = None) -> dict[str, str]:
+    """What sets a result apart from a correct, built-in learner's. It is empty if nothing does."""
+    return {name: value for name, value in (("mistake", mistake), ("advantage", advantage)) if value}
+
+
+def marked(text: str, mistake: str | None, advantage: str | None = None) -> str:
+    """Such as "PPO (mistake: sign)". What the text says already is not said twice."""
+    said = text.lower()
+    missing = [f"{k}: {v}" for k, v in marks(mistake, advantage).items() if k not in said or v not in said]
+    return f"{text} ({', '.join(missing)})" if missing else text
