@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ..experiments.result import Frame, Picture, Result
 from ..settings.config import ALGORITHM_NAMES
+from ..settings.mistakes import MISTAKES, NOTES, Mistake
 from ..settings.notation import counted, listed
-from .mistakes import MISTAKES, NOTES, Mistake
 from .trace import Mark
 
 

@@ -13,6 +13,7 @@ from ..errors import Refusal
 from ..nn.distributions import Distribution, describe, distribution_for
 from ..nn.nets import CHUNK, Net, forward, scale_inputs
 from ..nn.weights import Architecture
+from ..settings.physics import changed_physics
 from ..tasks import task_named
 from .result import Frame, Picture, Result, marked
 
@@ -58,6 +59,11 @@ class Policy(Result):
         from ..files import tables
 
         return tables.of_map(self)
+
+    @property
+    def physics(self) -> Any:
+        """The constants that it is played with, unless others are asked for."""
+        return task_named(self.task).physics
 
     @property
     def is_deterministic(self) -> bool:
@@ -152,6 +158,10 @@ class Network(Result):
 
 class NetPolicy(Network, Policy):  # type: ignore[override]
     """A policy that was trained here."""
+
+    @property
+    def physics(self) -> Any:
+        return changed_physics(task_named(self.task), self.architecture.physics)
 
     def distribution(self, observations: ArrayLike) -> Numbers:
         outputs = self.outputs(observations)
