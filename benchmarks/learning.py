@@ -59,7 +59,9 @@ def drawn(whole: Arm, arms: int, seeds: int, rng: np.random.Generator) -> tuple[
 
 
 def coverage(pools: dict[str, Arm]) -> None:
-    header("Runs", "Seeds", "Mean score", "Median steps", "Share failed", "Difference", "Chance better")
+    header(
+        "Runs", "Seeds", "Mean score", "Median steps", "Share failed", "Area", "Difference", "Chance better"
+    )
     rng = np.random.default_rng(0)
     for name, whole in pools.items():
         truths = [*(each.value for each in whole.summary.values()), 0, 0.5]
@@ -77,7 +79,7 @@ def coverage(pools: dict[str, Arm]) -> None:
 def false_alarms(whole: Arm) -> None:
     header("Correct code against itself", "Trials", "Called different or flagged")
     rng = np.random.default_rng(1)
-    for arms in (2, 6):
+    for arms in (2, 8):
         verdicts = [Comparison(drawn(whole, arms, 30, rng)).verdict for _ in range(400)]
         alarms = ["cannot tell these apart" not in verdict for verdict in verdicts]
         row(f"Compare, {arms} configurations", len(alarms), statistics.share(alarms).text(".1%"))

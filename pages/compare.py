@@ -7,12 +7,13 @@ import streamlit as st
 
 import core
 from core.analysis.comparison import MAX_ARMS, Contrast, plan_comparison
+from core.analysis.trials import MEASURES
 from core.charts import learning, scores
 from core.errors import Refusal
 from core.settings.config import SETTINGS
-from core.settings.notation import counted, name_configs, show_value, write_config
+from core.settings.notation import counted, name_configs, show_setting, write_config
 from core.settings.questions import QUESTIONS
-from ui import display, exports, shell, sidebar, state, text, waiting
+from ui import display, exports, shell, sidebar, state, text, views, waiting
 from ui.jobs import TRIALS
 from ui.state import OWN_QUESTION
 
@@ -29,7 +30,7 @@ def pin() -> None:
             "The pinned settings are for another task, whose scores differ in kind. Remove them first."
         )
     if len(lab.pinned) == MAX_ARMS:
-        raise Refusal("Six configurations are pinned, which is the most. Remove one first.")
+        raise Refusal("Eight configurations are pinned, which is the most. Remove one first.")
     lab.pinned, lab.question = (*lab.pinned, config), OWN_QUESTION
 
 
@@ -39,7 +40,7 @@ def unpin(config: core.Config) -> None:
 
 def contrast_cells(contrast: Contrast) -> list[str]:
     return [
-        text.plain(contrast.winner.name) if contrast.winner else "cannot tell",
+        text.plain(contrast.winner.label) if contrast.winner else "cannot tell",
         contrast.difference.text("+z,.0f"),
         contrast.chance_better.text(".0%"),
     ]
@@ -86,7 +87,7 @@ with st.container(horizontal=True):
         st.caption(f"This question is on {title}, with settings of its own. It does not use the sidebar's.")
 if len(configs) < 2:
     st.info(
-        "Pin two to six configurations: set each one up in the sidebar, then pin it.",
+        "Pin two to eight configurations: set each one up in the sidebar, then pin it.",
         icon=":material/push_pin:",
     )
     st.stop()
@@ -100,57 +101,63 @@ comparison = waiting.require(
     lab.seeds.first_seed,
     memo=TRIALS,
     doing="Comparing",
-    size=waiting.trials_size(list(plan.values())),
+    size=waiting.trials_size(list(plan.jobs.values())),
     button="Compare",
 )
-task = comparison.arms[0].config.task
-arms = {text.plain(arm.name): arm for arm in comparison.arms}
+arms = {text.plain(arm.label): arm for arm in comparison.arms}
 
-display.show(learning.arms(task, {arm.name: arm.curves for arm in comparison.arms}))
+text.mistake_warning(arm.config for arm in comparison.arms)
+display.show(learning.arms(comparison))
 st.caption(
     f"Each line is the median of {lab.compare_seeds} seeds, and its band holds the middle half of them."
 )
 text.verdict(comparison.verdict, "balance")
 
-st.subheader("Every seed's final score", anchor=False)
-display.show(scores.final_scores(comparison))
+st.subheader("Every seed", anchor=False)
+shown = views.choose(
+    st.segmented_control,
+    "Measure",
+    "measure",
+    ("score", "area"),
+    "score",
+    format_func=MEASURES.get,
+    label_visibility="collapsed",
+)
+display.show(scores.final_scores(comparison, shown))
 st.table(
     pd.DataFrame(
         [
             [
                 arm.summary["score"].text(),
+                arm.summary["area"].text(),
                 arm.summary["steps_to_solve"].text(),
                 arm.summary["failed"].text(".0%"),
             ]
             for arm in arms.values()
         ],
         list(arms),
-        ["Mean final score", "Median steps to solve", "Seeds that failed"],
+        ["Mean final score", "Mean area under the curve", "Median steps to solve", "Seeds that failed"],
     ),
     border="horizontal",
 )
 diverged = sum(trial.diverged for arm in comparison.arms for trial in arm.trials)
 st.caption(
     "Brackets hold 95% intervals. A final score is the mean score of 50 episodes with sampled actions. "
+    "An area is the learning curve's mean height over the budget, so it rewards learning soon and for good. "
     f"A seed failed if it never solved the task or if it diverged ({diverged} did); it stays in every figure."
 )
 
 st.subheader("The differences", anchor=False)
 rows = {
-    f"{text.plain(pair.first.name)} against {text.plain(pair.second.name)}: {measure}": contrast_cells(
-        contrast
+    f"{text.plain(pair.first.label)} against {text.plain(pair.second.label)}: {name.lower()}": contrast_cells(
+        getattr(pair, measure)
     )
     for pair in comparison.pairs
-    for measure, contrast in (("final score", pair.score), ("steps to solve", pair.speed))
+    for measure, name in MEASURES.items()
 }
-st.table(
-    pd.DataFrame(
-        list(rows.values()),
-        list(rows),
-        ["Better", "First minus second", "Chance that the first's seed is better"],
-    ),
-    border="horizontal",
-)
+with st.expander(f"All {len(comparison.pairs)} pairs") if len(arms) > 3 else st.container():
+    columns = ["Better", "First minus second", "Chance that the first's seed is better"]
+    st.table(pd.DataFrame(list(rows.values()), list(rows), columns), border="horizontal")
 st.caption(
     "One is called better only if a rank test passes a bar that allows for every comparison on this page. "
     "“Cannot tell” does not mean equal: more seeds may settle it. Steps to solve have no difference where "
@@ -159,7 +166,7 @@ st.caption(
 
 st.subheader("Settings that differ", anchor=False)
 differing = {
-    SETTINGS[name].label: ["–" if v is ... else show_value(v) for v in values]
+    SETTINGS[name].label: ["–" if v is ... else show_setting(name, v) for v in values]
     for name, values in comparison.differing_settings.items()
 }
 st.table(pd.DataFrame(list(differing.values()), list(differing), list(arms)), border="horizontal")

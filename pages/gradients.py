@@ -8,7 +8,7 @@ from core.analysis.maps import Plane
 from core.analysis.one_update import one_update
 from core.charts import gradients as charts
 from core.charts.maps import action_key, action_map, action_style, heatmap, signed
-from core.settings.config import SETTINGS
+from core.settings.config import GROUP_BASELINES, SETTINGS
 from core.settings.notation import counted
 from core.tasks import TASKS
 from ui import display, exports, shell, state, subject, text, views, waiting
@@ -25,6 +25,9 @@ MEANINGS = dict(
             "The same, shifted and scaled within the batch.",
             "A blend of TD errors that fades by γλ a step.",
             "One reward, plus the change in the critic's value.",
+            "The return after the action, minus the mean of such returns in earlier batches.",
+            "The return after the action, minus the other episodes' mean return from the same step.",
+            "The same, but with this episode in the mean too, and divided by the group's spread.",
         ),
         strict=True,
     )
@@ -55,15 +58,18 @@ def estimators() -> None:
     if study.is_vague:
         vague(study)
     findings = [each for each in study.findings if each.episodes == episodes]
-    for row in (findings[:3], findings[3:]):
-        for column, finding in zip(st.columns(3), row, strict=True):
+    for row in (findings[:3], findings[3:6], findings[6:]):
+        columns = st.columns(3)
+        if len(row) == 1:
+            columns[1].caption("RLOO and GRPO hold episodes against each other. Choose 4 or 16 to see them.")
+        for column, finding in zip(columns, row, strict=False):
             bias = f", biased by {finding.bias:.0f}°" if study.shows_bias(finding) else ""
             with column:
                 st.markdown(
                     f"**{finding.estimator}**  \nnoise {finding.noise.value:.1f}×{bias}",
                     help=MEANINGS[finding.estimator],
                 )
-                display.show(charts.cloud(finding))
+                display.show(charts.cloud(finding, study.estimators))
     st.caption(
         "Each dot is one gradient estimate, measured in lengths of that estimator's mean. A perfect one "
         "would sit at (1, 0), and those left of the vertical line make the policy worse. Dots beyond the "
@@ -84,7 +90,7 @@ def estimators() -> None:
     st.table(
         pd.DataFrame(
             rows,
-            gradients.ESTIMATORS,
+            [each.estimator for each in findings],
             ["Noise", "Cosine with the reference", "Mean is off by", "Chance explains", "Bias"],
         ),
         border="horizontal",
@@ -92,9 +98,10 @@ def estimators() -> None:
     st.caption(
         "Noise is how far an estimate typically lies from the mean, in lengths of the mean. The reference "
         f"is the mean of {gradients.REFERENCE_EPISODES:,} other episodes with a baseline; its direction is "
-        f"good to about {study.reference_error:.0f}°. The first three estimators have no bias in theory. The "
-        "last three can have some, and need not be less noisy for it: GAE and TD(0) are only as right as the "
-        "critic, and standardising can magnify an episode in which nothing much happened."
+        f"good to about {study.reference_error:.0f}°. The first three estimators, the running mean and "
+        "RLOO have no bias in theory. The others can have some, and need not be less noisy for it: GAE and "
+        "TD(0) are only as right as the critic, and dividing by a spread can magnify an episode in which "
+        "nothing much happened."
     )
 
     st.subheader("More episodes, less noise", anchor=False)
@@ -122,6 +129,11 @@ def step_by_step() -> None:
         f"The episode lasted {counted(len(update.rewards), 'step')} ({update.ending.lower()}). Actions "
         f"with a positive advantage become more likely, and the map shows the result. {action_key(task)}. "
         "The run's own algorithm takes the whole episode as one batch"
+        + (
+            " with the rest of its group"
+            if config.applies("baseline") and config.baseline in GROUP_BASELINES
+            else ""
+        )
         + (", and the advantages are shown as it standardised them" if config.standardise else "")
         + ". The optimiser starts afresh here, so the step is larger than most in training."
     )
@@ -143,6 +155,15 @@ if (last := baseline.last_learning(run)) < len(run.checkpoints) - 1:
     st.caption(
         f"Checkpoints up to {counted(run.checkpoints[last].steps, 'step')} teach the most. After that "
         "this seed has little left to learn, and so little gradient to find."
+    )
+if experiment.mistake or experiment.advantage:
+    how = (
+        f"the mistake {experiment.mistake}" if experiment.mistake else f"the function {experiment.advantage}"
+    )
+    st.caption(
+        text.plain(
+            f"This policy was trained with {how}. The estimates and the update below are made without it."
+        )
     )
 
 views.tabs({"Many estimates": estimators, "One update, step by step": step_by_step})

@@ -4,17 +4,17 @@ import streamlit as st
 
 import core
 from core.analysis.outcome import why_unsolvable
-from core.analysis.sweeps import Measure, plan_sweep, sweep_jobs
+from core.analysis.sweeps import plan_sweep, sweep_jobs
+from core.analysis.trials import MEASURES
 from core.charts import sweeps
 from core.errors import Refusal
+from core.experiments.experiment import budget_of
 from core.settings.notation import counted, write_config
 from ui import axes, display, exports, shell, sidebar, state, text, views, waiting
 from ui.jobs import TRIALS
 
 shell.enter()
 lab = state.lab()
-
-MEASURES: dict[Measure, str] = {"score": "Final score", "speed": "Steps to solve"}
 
 
 def load(index: int) -> None:
@@ -29,7 +29,7 @@ text.heading(
     "Which settings work?",
     "Each cell trains several seeds, with the sidebar's values for everything else. Brighter is better.",
 )
-measure: Measure = views.choose(
+measure = views.choose(
     st.segmented_control,
     "Measure",
     "measure",
@@ -51,6 +51,7 @@ with picture:
     except Refusal as error:
         text.error(error)
         st.stop()
+    text.mistake_warning(plan.values())
     result = waiting.require(
         core.sweep,
         config,
@@ -66,12 +67,14 @@ with picture:
     )
     display.show_clickable(sweeps.grid(result, is_clickable=True), f"sweep-{lab.axes}", load)
     state.show_problem("cell")
-    meaning = "median environment steps to solve" if measure == "speed" else "mean final score"
+    meaning = sweeps.TITLES[measure].lower()
     unsolvable = next(filter(None, map(why_unsolvable, plan.values())), "") * (measure == "speed")
     st.caption(
         f"Each cell shows the {meaning} of {counted(lab.sweep_seeds, 'seed')}"
         f"{', and a star marks the best' * (not result.partial)}. Click a cell to load its settings. "
         + unsolvable
+        + f"An area is the learning curve's mean height over its {budget_of(config)[0]}."
+        * (measure == "area")
     )
     text.verdict(result.verdict, "emoji_events")
 

@@ -1,18 +1,27 @@
 """The controls that choose a sweep's settings and their ranges."""
 
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 
 from core.analysis.sweeps import FIRST_AXES, MAX_POINTS, Axis
-from core.settings.config import FIELDS, SETTINGS, Config
-from core.settings.notation import show_value, write_value
+from core.settings.config import BASELINES, FIELDS, GROUP_BASELINES, SETTINGS, Config
+from core.settings.mistakes import MISTAKES
+from core.settings.notation import show_setting, show_value, write_value
 
 from . import sidebar
 from .state import Lab, bound
 
 NOTHING = "nothing"
+FIRST_NAMED = 6
+
+
+def _named_values(name: str, config: Config) -> list[Any]:
+    """The baselines or mistakes that these settings allow."""
+    if name == "baseline":
+        return [each for each in BASELINES if config.episodes_per_update > 1 or each not in GROUP_BASELINES]
+    return [None, *(each for each in MISTAKES if config.replace(mistake=each).active_mistake)]
 
 
 def _first_axis(name: str, config: Config) -> Axis:
@@ -20,6 +29,8 @@ def _first_axis(name: str, config: Config) -> Axis:
     for axis in FIRST_AXES:
         if axis.name == name:
             return axis
+    if SETTINGS[name].names:
+        return Axis(name, _named_values(name, config)[:FIRST_NAMED])
     stops = [stop for stop in SETTINGS[name].stops if stop or (stop == 0 and not SETTINGS[name].log)]
     if not stops:
         return Axis(name, get_args(FIELDS[name].annotation) or (False, True))
@@ -35,6 +46,9 @@ def choose(lab: Lab) -> None:
     def rename(index: int, name: str) -> None:
         put(index, None if name == NOTHING else _first_axis(name, lab.config))
 
+    def pick(index: int, values: list[str]) -> None:
+        put(index, Axis(lab.axes[index].name, values))
+
     def respace(index: int, ends: tuple[str, str] | None = None, points: int = 0) -> None:
         axis = lab.axes[index]
         low, high = ends or (axis.values[0], axis.values[-1])
@@ -43,7 +57,7 @@ def choose(lab: Lab) -> None:
     for index, column in enumerate(st.columns(2, gap="large")):
         axis = lab.axes[index] if index < len(lab.axes) else None
         current = axis.name if axis else NOTHING
-        taken = {"task", *(each.name for each in lab.axes)}
+        taken = {"task", "physics", *(each.name for each in lab.axes)}
         names = [n for n in Config.model_fields if n == current or (lab.config.applies(n) and n not in taken)]
         with column:
             bound(
@@ -55,7 +69,22 @@ def choose(lab: Lab) -> None:
                 options=names + [NOTHING] * index,
                 format_func=lambda name: SETTINGS[name].label if name in SETTINGS else "Nothing",
             )
-            if axis and SETTINGS[axis.name].stops:
+            if axis and SETTINGS[axis.name].names:
+                values = dict.fromkeys([*_named_values(axis.name, lab.config), *axis.values])
+                words = {write_value(each): show_setting(axis.name, each) for each in values}
+                bound(
+                    st.multiselect,
+                    "Values",
+                    f"values-{index}-{axis.name}",
+                    [write_value(each) for each in axis.values],
+                    partial(pick, index),
+                    options=list(words),
+                    format_func=words.get,
+                    help="RLOO and GRPO need two or more episodes per update."
+                    if axis.name == "baseline"
+                    else None,
+                )
+            elif axis and SETTINGS[axis.name].stops:
                 ends = write_value(axis.values[0]), write_value(axis.values[-1])
                 stops = sidebar.stops(axis.name, *axis.values)
                 bound(

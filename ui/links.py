@@ -62,7 +62,7 @@ def read(link: Link, lab: Lab) -> Lab:
     """The lab that a link describes. What it leaves out of this page's choices has its usual value."""
     pins, axes, usual = link.get("pin", []), link.get("axis", []), Lab()
     if len(pins) > MAX_ARMS or len(axes) > 2:
-        raise Refusal("A link holds at most six of pin and two of axis.")
+        raise Refusal("A link holds at most eight of pin and two of axis.")
     values: dict[str, Any] = {
         name: texts[-1]
         for name, texts in link.items()

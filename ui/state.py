@@ -91,7 +91,9 @@ def bound(
     if widget.__name__ == "selectbox":
         options["index"] = None if value is None else list(options["options"]).index(value)
     else:
-        options["default" if widget.__name__ in ("segmented_control", "tabs") else "value"] = value
+        options["default" if widget.__name__ in ("segmented_control", "tabs", "multiselect") else "value"] = (
+            value
+        )
     shown = widget(
         label,
         key=current,

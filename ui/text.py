@@ -1,10 +1,14 @@
 """Words on the page."""
 
 import re
+from collections.abc import Iterable
 
 import streamlit as st
 
 from core.analysis.statistics import Estimate
+from core.settings.config import Config
+from core.settings.mistakes import MISTAKES
+from core.settings.notation import listed
 
 
 def plain(text: object) -> str:
@@ -26,6 +30,15 @@ def heading(question: str, guide: str) -> None:
 def verdict(sentence: str, icon: str) -> None:
     """A page's answer to its question."""
     st.info(plain(sentence), icon=f":material/{icon}:")
+
+
+def mistake_warning(configs: Iterable[Config]) -> None:
+    """Say that some or all of what is shown was broken on purpose."""
+    made = [config.active_mistake for config in configs]
+    if titles := [MISTAKES[each].title for each in dict.fromkeys(made) if each]:
+        which = listed(f"“{title}”" for title in titles) if len(titles) < 4 else f"{len(titles)} kinds"
+        words = f"{'All' if all(made) else 'Some'} of these runs make a mistake on purpose: {which}."
+        st.warning(plain(words), icon=":material/bug_report:")
 
 
 def estimate(label: str, value: Estimate, form: str = ",.0f", help: str | None = None) -> None:

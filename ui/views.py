@@ -16,7 +16,7 @@ NAMES = {
     "train": ("clock", "log", "only", "checkpoint"),
     "policy": ("seed", "checkpoint", "tab", "across", "up", "held", "everywhere", "classical", "cell"),
     "evaluate": ("seed", "checkpoint", "horizon", "tab", "actions", "episode", "change"),
-    "compare": (),
+    "compare": ("measure",),
     "sweep": ("measure",),
     "gradients": ("seed", "checkpoint", "tab", "batch", "lambda", "episode"),
     "your_agent": ("tab",),

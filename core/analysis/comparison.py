@@ -15,8 +15,8 @@ from ..experiments import cost
 from ..experiments.experiment import Experiment
 from ..experiments.memo import Memo
 from ..experiments.parallel import Stopped, Watcher, run_tasks
-from ..experiments.result import Frame, Picture, Result
-from ..experiments.training import warn_of_idle
+from ..experiments.result import Frame, Picture, Result, mistakes_of
+from ..experiments.training import seeds_from, warn_of_idle
 from ..settings.config import (
     COMPARE_SEEDS,
     COMPARE_STEPS,
@@ -31,7 +31,7 @@ from . import ranking, statistics
 from .arms import Arm, Budget, Entry, Finished, common_budget, finished
 from .curves import Curves, grid_up_to, quartiles
 from .statistics import Estimate
-from .trials import MEASURES, Job, Trial, seeds_from, trials
+from .trials import MEASURES, Job, Trial, trials
 
 MAX_ARMS = 8
 SEED_BLOCKS = 99_999
@@ -110,9 +110,8 @@ class Comparison(Result):
         }
 
     @property
-    def mistakes(self) -> list[str]:
-        """Those that any arm was trained with."""
-        return list(dict.fromkeys(filter(None, (arm.config.active_mistake for arm in self.arms))))
+    def mistake(self) -> str | None:
+        return mistakes_of(arm.config for arm in self.arms)
 
     @property
     def _seeds(self) -> str:

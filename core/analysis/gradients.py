@@ -6,6 +6,7 @@ would add a bias of its own to every estimator.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from ..experiments import cost
 from ..experiments.experiment import Checkpoint, Run, running_mean
 from ..experiments.parallel import Watcher, spread
 from ..experiments.policy import Numbers
+from ..learning import baselines
 from ..learning.learner import Learner, new_learner
 from ..learning.losses import NO_CLIP, policy_gradient
+from ..learning.own import Estimator, apply_estimator
 from ..learning.returns import (
     add_earlier_rewards,
     credit_rewards_to_go,
@@ -34,13 +37,17 @@ from ..tasks.task import terminated
 from . import statistics
 from .statistics import Estimate
 
-ESTIMATORS = ("Whole-episode return", "Reward-to-go", "With a baseline", "Standardised", "GAE(λ)", "TD(0)")
-WHOLE, TO_GO, BASELINE, STANDARDISED, GAE, TD = ESTIMATORS
-UNBIASED = WHOLE, TO_GO, BASELINE
+WHOLE, TO_GO, BASELINE = "Whole-episode return", "Reward-to-go", "With a baseline"
+STANDARDISED, GAE, TD = "Standardised", "GAE(λ)", "TD(0)"
+RUNNING_MEAN, RLOO, GRPO = "Running mean", "RLOO", "GRPO"
+ESTIMATORS = WHOLE, TO_GO, BASELINE, STANDARDISED, GAE, TD, RUNNING_MEAN, RLOO, GRPO
+UNBIASED = WHOLE, TO_GO, BASELINE, RUNNING_MEAN, RLOO
+_BASELINES = {RUNNING_MEAN: baselines.RUNNING_MEAN, RLOO: baselines.RLOO, GRPO: baselines.GRPO}
 BATCH_EPISODES = (1, 4, 16)
 EPISODES = 1536  # for each batch size
 REFERENCE_EPISODES = 4096
 GROUPS = 32  # estimates are pooled in independent groups, whose spread gives the sampling error
+WARM_UP_EPISODES = 16  # played first and not counted, for estimators that remember earlier batches
 MAX_STEPS = 500
 VAGUE_DEGREES = 20
 MIN_TERMINATIONS = 20
@@ -71,15 +78,27 @@ def play(learner: Learner, episodes: int) -> Records:
     return batch
 
 
-def draw_estimate(learner: Learner, batch: Records, estimator: str, lam: float) -> Numbers:
-    """One estimate of the direction that raises the return, in the net's padded layout."""
+def give_credit(learner: Learner, batch: Records, estimator: str | Estimator, lam: float) -> None:
+    """Set the batch's advantages, by a built-in estimator's name or by a function."""
+    if not isinstance(estimator, str):
+        apply_estimator(estimator, learner, batch, lam)
+        return
     estimate_advantages(batch, 1, learner.hyper.gamma, {GAE: lam, TD: 0.0}.get(estimator, 1.0))
-    if estimator in (WHOLE, TO_GO):
+    if estimator in (WHOLE, TO_GO, *_BASELINES):
         credit_rewards_to_go(batch)
     if estimator == WHOLE:
         add_earlier_rewards(batch)
+    if estimator in _BASELINES:
+        baselines.subtract_baseline(
+            learner.baseline._replace(kind=_BASELINES[estimator], by_step=True), batch
+        )
     if estimator == STANDARDISED:
         standardise(batch, learner.hyper.sample_deviation)
+
+
+def draw_estimate(learner: Learner, batch: Records, estimator: str | Estimator, lam: float) -> Numbers:
+    """One estimate of the direction that raises the return, in the net's padded layout."""
+    give_credit(learner, batch, estimator, lam)
     policy_gradient(learner.actor, learner.distribution, batch, NO_CLIP, 0.0)
     return learner.actor.grads * np.float64(-len(batch))
 
@@ -132,12 +151,23 @@ class Finding(NamedTuple):
     chance: float  # the degrees that sampling error alone could give, at 2.5 standard errors
     cloud: Numbers  # (estimates, 2): along and across the reference, in lengths of the mean
 
+    def __repr__(self) -> str:
+        return f"<Finding: {self.estimator} in batches of {self.episodes}; noise {self.noise.text('.1f')}>"
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
     findings: tuple[Finding, ...]
     reference_error: float  # the standard error of the reference's direction, in degrees
     failures: int | None  # the reference's episodes that terminated; None in a task where none can
+
+    @property
+    def estimators(self) -> list[str]:
+        return [each.estimator for each in self.findings if each.episodes == self.batches[-1]]
+
+    @property
+    def batches(self) -> list[int]:
+        return sorted({each.episodes for each in self.findings})
 
     @property
     def is_vague(self) -> bool:
@@ -150,7 +180,7 @@ class Study:
 
 
 def study_seconds(config: Config) -> float:
-    steps = 0.6 * min(config.max_steps, MAX_STEPS) * (REFERENCE_EPISODES + 4 * EPISODES * len(BATCH_EPISODES))
+    steps = 0.6 * min(config.max_steps, MAX_STEPS) * (REFERENCE_EPISODES + 6 * EPISODES * len(BATCH_EPISODES))
     vectors = len(ESTIMATORS) * 1.3 * EPISODES * 10e-9 * cost.weight_count(config)
     return (
         steps * (0.8 * TASKS[config.task].step_seconds + 4 * cost.pass_seconds(config)) + vectors
@@ -158,7 +188,7 @@ def study_seconds(config: Config) -> float:
 
 
 def study_bytes(config: Config) -> int:
-    return 10**7 + 1200 * cost.weight_count(config)
+    return 10**7 + 1800 * cost.weight_count(config)
 
 
 def half_trained(run: Run) -> int:
@@ -199,35 +229,48 @@ def _reference(checkpoint: Checkpoint, config: Config, watch: Watcher) -> _Refer
 
 
 def _measure(
-    checkpoint: Checkpoint, config: Config, lam: float, episodes: int, reference: _Reference, watch: Watcher
+    checkpoint: Checkpoint,
+    config: Config,
+    lam: float,
+    own: Mapping[str, Estimator],
+    episodes: int,
+    reference: _Reference,
+    watch: Watcher,
 ) -> list[Finding]:
     """Every estimator on the same batches of `episodes` episodes."""
     draws = EPISODES // GROUPS // episodes
+    names = [name for name in ESTIMATORS if episodes > 1 or name not in (RLOO, GRPO)] + list(own)
+    own_lam = config.gae_lambda if config.applies("gae_lambda") else 1.0  # as a function meets it in training
+    ways = [(own[name], own_lam) if name in own else (name, lam) for name in names]
 
     def group(index: int) -> tuple[Numbers, Numbers]:
         learner = frozen_learner(checkpoint, config, episodes, episodes, index)
-        totals = np.zeros((len(ESTIMATORS), len(reference.along)))
-        points = np.zeros((len(ESTIMATORS), draws, 3))
+        totals = np.zeros((len(names), len(reference.along)))
+        points = np.zeros((len(names), draws, 3))
+        for _ in range(WARM_UP_EPISODES // episodes):
+            batch = play(learner, episodes)
+            for way in ways[names.index(RUNNING_MEAN) :]:
+                give_credit(learner, batch, *way)
         for draw in range(draws):
             batch = play(learner, episodes)
-            for row, estimator in enumerate(ESTIMATORS):
-                estimate = draw_estimate(learner, batch, estimator, lam)
+            for row, way in enumerate(ways):
+                estimate = draw_estimate(learner, batch, *way)
                 totals[row] += estimate
                 points[row, draw] = [
                     _dot(estimate, other) for other in (reference.along, reference.across, estimate)
                 ]
         return totals / draws, points
 
-    pools, points = [_Pool() for _ in ESTIMATORS], []
+    pools, points = [_Pool() for _ in names], []
     for start in range(0, GROUPS, 8):  # a few at a time, since a large net's groups are large
         with watch.stage(8 / (GROUPS - start)):
-            for means, group_points in spread(group, range(start, start + 8), watch):
+            for means, group_points in spread(group, range(start, start + 8), watch, here=bool(own)):
                 points.append(group_points)
                 for pool, vector in zip(pools, means, strict=True):
                     pool.add(vector)
     return [
         _finding(estimator, episodes, pool, rows, reference)
-        for estimator, pool, rows in zip(ESTIMATORS, pools, np.concatenate(points, axis=1), strict=True)
+        for estimator, pool, rows in zip(names, pools, np.concatenate(points, axis=1), strict=True)
     ]
 
 
@@ -247,15 +290,23 @@ def _finding(estimator: str, episodes: int, pool: _Pool, points: Numbers, refere
     )
 
 
-def study(checkpoint: Checkpoint, config: Config, lam: float, *, watch: Watcher | None = None) -> Study:
-    """Measure every estimator at every batch size. `lam` is GAE's λ."""
+def study(
+    checkpoint: Checkpoint,
+    config: Config,
+    lam: float,
+    own: Mapping[str, Estimator] | None = None,
+    batches: Sequence[int] = BATCH_EPISODES,
+    *,
+    watch: Watcher | None = None,
+) -> Study:
+    """Measure every estimator, and any of the user's `own`, at every batch size. `lam` is GAE's λ."""
     lam = config.replace(gae_lambda=lam).gae_lambda
     watch = watch or Watcher()
     with watch.stage(0.25):
         reference = _reference(checkpoint, config, watch)
     findings: list[Finding] = []
-    for done, episodes in enumerate(BATCH_EPISODES):
-        with watch.stage(1 / (len(BATCH_EPISODES) - done)):
-            findings += _measure(checkpoint, config, lam, episodes, reference, watch)
+    for done, episodes in enumerate(batches):
+        with watch.stage(1 / (len(batches) - done)):
+            findings += _measure(checkpoint, config, lam, own or {}, episodes, reference, watch)
     failures = reference.failures if TASKS[config.task].can_terminate else None
     return Study(tuple(findings), math.degrees(reference.error), failures)

@@ -9,11 +9,13 @@ from ..experiments.experiment import Checkpoint
 from ..experiments.parallel import Watcher
 from ..experiments.policy import NetPolicy, Numbers
 from ..learning.algorithms import ALGORITHMS, ppo
+from ..learning.learner import Learner
 from ..learning.returns import estimate_advantages
 from ..nn.nets import Records
-from ..settings.config import Config
+from ..settings.config import GROUP_BASELINES, Config
 from ..tasks import TASKS
-from .gradients import frozen_learner, play
+from ..tasks.task import RUNNING
+from .gradients import RUNNING_MEAN, WARM_UP_EPISODES, frozen_learner, give_credit, play
 
 
 class OneUpdate(NamedTuple):
@@ -40,21 +42,32 @@ def _last_order(batch: Records, stream: Streams, passes: int) -> Numbers:
 def one_update(
     checkpoint: Checkpoint, config: Config, episode: int, *, watch: Watcher | None = None
 ) -> OneUpdate:
-    """Play one episode and give it to the run's own algorithm, with a fresh optimiser."""
-    learner = frozen_learner(checkpoint, config, 1, 100, episode)
-    batch = play(learner, 1)
-    estimate_advantages(batch, 1, config.gamma, 1.0)
-    returns = batch["target"].astype(float)
-    stream = learner.shuffle_stream.copy()
-    ALGORITHMS[config.algorithm].update(learner, batch)
+    """Play one episode and give it to the run's own algorithm, with a fresh optimiser and no mistake.
 
-    used = batch["advantage"].astype(float)
+    RLOO and GRPO get the rest of its group with it, and a running mean some earlier episodes.
+    """
+    baseline = config.baseline if config.applies("baseline") else True
+    episodes = config.episodes_per_update if baseline in GROUP_BASELINES else 1
+
+    def updated(settings: Config) -> tuple[Learner, Records, Numbers, Streams]:
+        learner = frozen_learner(checkpoint, settings, episodes, 100, episode)
+        for _ in range(WARM_UP_EPISODES * (baseline == "running-mean")):
+            give_credit(learner, play(learner, 1), RUNNING_MEAN, 1.0)
+        batch = play(learner, episodes)
+        estimate_advantages(batch, 1, config.gamma, 1.0)
+        returns, stream = batch["target"].astype(float), learner.shuffle_stream.copy()
+        ALGORITHMS[config.algorithm].update(learner, batch)
+        return learner, batch, returns, stream
+
+    learner, batch, returns, stream = updated(config)
+    used, raw = (
+        each["advantage"].astype(float) for each in (batch, updated(config.replace(standardise=False))[1])
+    )
     if config.algorithm == "ppo":  # it standardises each minibatch of a shuffled copy
-        used[_last_order(batch, stream, config.epochs).astype(int)] = learner.shuffled["advantage"][
-            : len(batch)
-        ]
-    has_baseline = config.baseline or not config.applies("baseline")
-    raw = batch["target"].astype(float) - has_baseline * batch["value"]
+        order = _last_order(batch, stream, config.epochs).astype(int)
+        used[order] = learner.shuffled["advantage"][: len(batch)]
+    first = slice(int(np.argmax(batch["outcome"] != RUNNING)) + 1)
+    batch, returns, used, raw = batch[first], returns[first], used[first], raw[first]
     shape = checkpoint.policy.architecture
     return OneUpdate(
         batch["reward"],

@@ -1,7 +1,7 @@
 """Try settings over a grid, then check the winner on seeds that played no part."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,14 +13,14 @@ from ..errors import Refusal
 from ..experiments import cost
 from ..experiments.memo import Memo
 from ..experiments.parallel import Watcher, run_tasks
-from ..experiments.result import Frame, Picture, Result, marked, one_of
-from ..experiments.training import warn_of_idle
+from ..experiments.result import Frame, Picture, Result, marked, mistakes_of, one_of
+from ..experiments.training import seeds_from, warn_of_idle
 from ..settings.config import SETTINGS, SWEEP_SEEDS, Config, whole_number
-from ..settings.notation import counted, listed, show_value, write_value
+from ..settings.notation import counted, listed, show_setting, write_value
 from . import statistics
 from .outcome import why_unsolvable
 from .scores import mean_score
-from .trials import MEASURES, Job, Trial, seeds_from, trials
+from .trials import MEASURES, Job, Trial, trials
 
 MAX_AXES = 6
 MAX_POINTS = 20
@@ -36,6 +36,14 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
+def _checked(name: str, value: Any) -> Any:
+    """A setting's value by itself. Whether it suits the other settings is checked for each cell."""
+    if name == "physics":  # kept as text, since its meaning depends on the task
+        changes = value._asdict() if hasattr(value, "_asdict") else value
+        return write_value(tuple(changes.items()) if isinstance(changes, Mapping) else changes)
+    return getattr(Config(**{"episodes_per_update": 2, name: value}), name)  # as RLOO and GRPO need
+
+
 @dataclass(frozen=True)
 class Axis:
     """A setting and the values to try."""
@@ -48,7 +56,7 @@ class Axis:
             raise Refusal(f"The values of {self.name:.60} must be a list or array, not {self.values!r:.60}.")
         if not 1 <= len(self.values) <= MAX_POINTS:
             raise Refusal(f"An axis takes 1 to {MAX_POINTS} values; {self.name:.60} has {len(self.values)}.")
-        checked = (getattr(Config(**{self.name: _plain(value)}), self.name) for value in self.values)
+        checked = (_checked(self.name, _plain(value)) for value in self.values)
         object.__setattr__(self, "values", tuple(dict.fromkeys(checked)))
 
     @classmethod
@@ -79,7 +87,7 @@ class Axis:
         """From `name=low:high:points` or `name=one,two,three`."""
         name, _, values = text.partition("=")
         name = name.replace("-", "_")
-        match values.split(":"):
+        match [values] if name == "physics" else values.split(":"):
             case [low, high, points] if points.isdecimal():
                 return cls.between(name, low, high, int(points[:9]))
             case [listed] if listed:
@@ -151,7 +159,9 @@ class Sweep(Result):
     def describe(self, cell: Cell) -> str:
         """Such as "Policy learning rate 0.01 and Discount γ 0.99"."""
         pairs = zip(self.axes, cell.values, strict=True)
-        return marked(listed(f"{SETTINGS[a.name].label} {show_value(v)}" for a, v in pairs), cell.mistake)
+        return marked(
+            listed(f"{SETTINGS[a.name].label} {show_setting(a.name, v)}" for a, v in pairs), cell.mistake
+        )
 
     @property
     def fresh_score(self) -> statistics.Estimate:
@@ -189,14 +199,13 @@ class Sweep(Result):
         )
 
     @property
-    def mistakes(self) -> list[str]:
-        """Those that any cell is trained with."""
-        return list(dict.fromkeys(cell.mistake for cell in self.cells if cell.mistake))
+    def mistake(self) -> str | None:
+        return mistakes_of(cell.config for cell in self.cells)
 
     @property
     def about(self) -> str:
         grid = " × ".join(f"{len(axis.values)} of {axis.name}" for axis in self.axes)
-        return f"{marked(grid, ', '.join(self.mistakes))}.\n{self.verdict}"
+        return f"{marked(grid, self.mistake)}.\n{self.verdict}"
 
     def chart(self, show: str | None = None) -> Picture:
         """The "grid" of the first two settings or, by default if there are more, each one's "effects"."""
@@ -240,6 +249,10 @@ def plan_sweep(base: Config, axes: Sequence[Axis], seeds: int) -> dict[tuple[Any
         if not any(config.applies(name) for config in grid.values()):
             why = next(iter(grid.values())).why_idle(name)
             raise Refusal(f"{name} has no effect {why}, so there is nothing to sweep.")
+    made = {config.active_mistake for config in grid.values()}
+    for config in grid.values() if "mistake" in names else ():
+        if config.mistake and config.mistake not in made:
+            raise Refusal(f"The mistake {config.mistake} has no effect {config.why_idle('mistake')}.")
     cost.check_size([(config, len(each)) for config, each in sweep_jobs(grid.values(), range(seeds))], kept=1)
     return grid
 

@@ -1,7 +1,7 @@
 """Train a seed and keep only its summary, so that thousands fit in memory."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..experiments.evaluation import evaluate
@@ -9,8 +9,8 @@ from ..experiments.experiment import budget_of
 from ..experiments.memo import Memo
 from ..experiments.parallel import Task
 from ..experiments.policy import Numbers
-from ..experiments.training import checked_seeds, train_to_end
-from ..settings.config import Config, Seeds
+from ..experiments.training import train_to_end
+from ..settings.config import Config
 from .curves import grid_up_to, sample
 
 Job = tuple[Config, Sequence[int]]  # a configuration and its seeds
@@ -31,12 +31,6 @@ class Trial(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Trial({', '.join(f'{name}={value}' for name, value in self.figures.items())})"
-
-
-def seeds_from(first_seed: int, seeds: int | Iterable[int]) -> list[int]:
-    """A count, a range or a list of seeds, counted from `first_seed`."""
-    first = Seeds(first_seed=first_seed).first_seed
-    return [first + seed for seed in checked_seeds(seeds)]
 
 
 def trials(job: Job, report: Callable[[Trial], None], memo: Memo[Trial] | None) -> list[Task]:

@@ -66,17 +66,13 @@ def colours(count: int) -> list[str]:
 
 
 def series_colour(names: tuple[str, ...], legend: bool = True, is_dashed: bool = False) -> alt.Color:
+    stroke: dict[str, Any] = {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 2.5}
     key = alt.Legend(
         orient="top",
         title=None,
         labelLimit=alt.ExprRef("max(width, 260)"),
         symbolOpacity=1,
-        symbolType="stroke" if is_dashed else "circle",
-        **(
-            {"symbolSize": 700, "symbolStrokeWidth": 2.5, "symbolFillColor": "transparent"}
-            if is_dashed
-            else {}
-        ),
+        **(stroke if is_dashed else {"symbolType": "circle"}),
         columns=alt.ExprRef(f"max(1, floor(width / {(45 if is_dashed else 30) + 6 * max(map(len, names))}))"),
     )
     return alt.Color(

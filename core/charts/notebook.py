@@ -123,13 +123,13 @@ def of_episodes(played: Episodes) -> Any:
 def of_comparison(comparison: Comparison, show: str) -> Any:
     is_curves = one_of("show", show, ("returns", "score", "area")) == "returns"
     chart = learning.arms(comparison) if is_curves else scores.final_scores(comparison, show)
-    return drawn(chart, comparison, ", ".join(comparison.mistakes))
+    return drawn(chart, comparison, comparison.mistake)
 
 
 def of_sweep(sweep: Sweep, show: str) -> Any:
     is_grid = one_of("show", show, ("grid", "effects")) == "grid"
     chart = sweeps.grid(sweep, is_clickable=False) if is_grid else sweeps.effects(sweep)
-    return drawn(chart, sweep, ", ".join(sweep.mistakes))
+    return drawn(chart, sweep, sweep.mistake)
 
 
 def of_judgement(judgement: Judgement) -> Any:

@@ -5,10 +5,11 @@ import inspect
 import json
 import math
 import os
+import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,7 +31,6 @@ from ..settings.config import (
     SWEEP_SEEDS,
     TASK_NAMES,
     Config,
-    Seeds,
     choices,
 )
 from ..settings.notation import name_configs, read_config, with_changes, write_value
@@ -55,6 +55,7 @@ core = sys.modules[__name__.removesuffix(".cli.commands")]
 INTERRUPTED = 130
 
 Preset = Annotated[str | None, Option("--preset", help=f"The settings to start from: {', '.join(PRESETS)}.")]
+SEEDS_HELP = "A count, a range such as 100-115, or a list such as 3,5,8."
 FirstSeed = Annotated[int, Option(help=SETTINGS["first_seed"].help)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a summary.")]
 Csv = Annotated[Path | None, Option("--csv", help="Write the results to this CSV file.")]
@@ -94,6 +95,20 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def _seeds(text: str) -> int | Sequence[int]:
+    if text.isdecimal():
+        return int(text)
+    if ends := re.fullmatch(r"(\d+)-(\d+)", text):
+        return range(int(ends[1]), int(ends[2]) + 1)
+    if re.fullmatch(r"\d+(,\d+)*,?", text):
+        return [int(seed) for seed in text.split(",") if seed]
+    raise typer.BadParameter(f"{text!r:.60} is none of these. {SEEDS_HELP}")
+
+
+def _seeds_option(of_what: str) -> Any:
+    return Option(parser=lambda text: _seeds(str(text)), metavar="SEEDS", help=f"{of_what} {SEEDS_HELP}")
 
 
 def _config(name: str | None, settings: dict[str, Any]) -> Config:
@@ -181,7 +196,7 @@ def app(context: typer.Context) -> None:
 @with_settings
 def train(
     base: Preset = None,
-    seeds: Annotated[int, Option(help=SETTINGS["seeds"].help)] = Seeds().seeds,
+    seeds: Annotated[Any, _seeds_option("The seeds to train.")] = FIELDS["seeds"].default,
     first_seed: FirstSeed = 0,
     out: Annotated[Path | None, Option(help="Save the experiment to this .safetensors file.")] = None,
     onnx: Annotated[Path | None, Option(help="Export the median seed's policy to this ONNX file.")] = None,
@@ -191,10 +206,13 @@ def train(
     **settings: Any,
 ) -> None:
     """Train several seeds and summarise them. Ctrl-C keeps what has been learned."""
-    config, chosen = _config(base, settings), Seeds(seeds=seeds, first_seed=first_seed)
+    config = _config(base, settings)
     _check_outputs(force, out, onnx, csv)
+    from ..experiments.training import seeds_from
+
+    chosen = seeds_from(first_seed, seeds)
     with _progress("Training") as watch:
-        experiment = core.train(config, chosen.range, watch=watch)
+        experiment = core.train(config, chosen, watch=watch)
     if not experiment.runs:
         raise typer.Exit(INTERRUPTED)
     if out:
@@ -207,7 +225,10 @@ def train(
     if onnx:
         core.export_policy(experiment.runs[experiment.seeds.index(scores.median_seed)].policy, onnx)
     _finish(
-        reports.of_experiment(experiment, scores, seeds), as_json, csv, lambda: core.curves_frame(experiment)
+        reports.of_experiment(experiment, scores, len(chosen)),
+        as_json,
+        csv,
+        lambda: core.curves_frame(experiment),
     )
     if experiment.partial:
         raise typer.Exit(INTERRUPTED)
@@ -288,27 +309,52 @@ def _judge_logs(
         raise Refusal("\nError: ".join(problems))
 
 
+def _entries(texts: list[str]) -> dict[str, Any]:
+    """Settings and files by their names, in the order given. Logs are of the others' task."""
+    from ..files.kinds import kind_of
+
+    paths = [text for text in texts if text not in PRESETS and os.path.exists(text)]
+    if missing := [text for text in texts if text not in paths and "=" not in text and Path(text).suffix]:
+        raise Refusal(f"Cannot read {missing[0]}: No such file or directory.")
+    configs = name_configs(read_config(text) for text in texts if text not in paths)
+    files = {path: core.load(path) for path in paths if kind_of(Path(path)) == "experiment"}
+    task = next(iter([*configs.values(), *(each.config for each in files.values()), Config()])).task
+    files |= {path: core.read_log(path, task=task) for path in paths if path not in files}
+    named = iter(configs.items())
+    return dict((text, files[text]) if text in paths else next(named) for text in texts)
+
+
 @cli.command()
 def compare(
     configs: Annotated[
-        list[str] | None, Argument(help='Two to six of: a preset, changes, or both, such as "ppo gamma=0.9".')
+        list[str] | None,
+        Argument(
+            help='Two to eight of: a preset, changes, or both, such as "ppo gamma=0.9"; a saved experiment; '
+            "or a log or folder of logs."
+        ),
     ] = None,
     question: Annotated[
         str | None, Option(help=f"A ready-made question instead: {', '.join(QUESTIONS)}.")
     ] = None,
-    seeds: Annotated[int, Option(help="Seeds for each configuration.")] = COMPARE_SEEDS,
-    steps: Annotated[int, Option(help="Environment steps for each seed.")] = COMPARE_STEPS,
+    seeds: Annotated[Any, _seeds_option("Seeds for each configuration.")] = COMPARE_SEEDS,
+    steps: Annotated[
+        int | None,
+        Option(
+            help="Environment steps for each seed.",
+            show_default=f"{COMPARE_STEPS:,}, or as far as the files go",
+        ),
+    ] = None,
     first_seed: FirstSeed = 0,
     csv: Csv = None,
     as_json: AsJson = False,
     force: Force = False,
 ) -> None:
-    """Compare configurations on equal step budgets. With none given: does a baseline help?"""
+    """Compare configurations on equal budgets. With none given: does a baseline help?"""
     if question and (configs or question not in QUESTIONS):
         raise Refusal(f"Give either configurations or one --question of: {', '.join(QUESTIONS)}.")
     if any(word.startswith(("steps=", "episodes=")) for text in configs or () for word in text.split()):
         raise Refusal("Every configuration gets the same budget: set it with --steps.")
-    named = name_configs(map(read_config, configs)) if configs else QUESTIONS[question or "baseline"].configs
+    named = _entries(configs) if configs else QUESTIONS[question or "baseline"].configs
     _check_outputs(force, csv)
     from . import reports
 
@@ -321,11 +367,11 @@ def compare(
 @with_settings
 def sweep(
     axes: Annotated[
-        list[str] | None, Argument(help="One or two of name=low:high:points or name=one,two,three.")
+        list[str] | None, Argument(help="One to six of name=low:high:points or name=one,two,three.")
     ] = None,
     base: Preset = None,
-    seeds: Annotated[int, Option(help="Seeds in each cell.")] = SWEEP_SEEDS,
-    measure: Annotated[str, Option(help="What the best cell is best at: score or speed.")] = "score",
+    seeds: Annotated[Any, _seeds_option("Seeds in each cell.")] = SWEEP_SEEDS,
+    measure: Annotated[str, Option(help="What the best cell is best at: score, speed or area.")] = "score",
     first_seed: FirstSeed = 0,
     csv: Csv = None,
     as_json: AsJson = False,

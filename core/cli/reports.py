@@ -12,14 +12,16 @@ from ..analysis.outcome import Outcome
 from ..analysis.scores import Scores, mean_score
 from ..analysis.sweeps import Sweep
 from ..experiments.evaluation import evaluate
-from ..experiments.experiment import Experiment
+from ..experiments.experiment import Experiment, budget_of
 from ..experiments.parallel import Watcher, spread
+from ..experiments.result import marked
 from ..settings.notation import write_config, write_value
 from ..tasks import TASKS
 
 if TYPE_CHECKING:
     from ..files.onnx.policy import OnnxPolicy
 
+MOST_CELLS = 20  # that a sweep of more than two settings prints
 _INTERVALS = "Brackets hold 95% intervals. Scores are mean returns: on CartPole, episode lengths in steps."
 
 
@@ -33,21 +35,28 @@ def _table(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
+def _warning(mistake: str | None) -> list[str]:
+    return [f"Broken on purpose, with a mistake: {mistake}."] if mistake else []
+
+
 def of_experiment(experiment: Experiment, scores: Scores, planned: int = 0) -> Report:
     outcome = Outcome(experiment, planned)
     counts = np.array([run in outcome.finished or not outcome.finished for run in experiment.runs])
     figures = {
         "solved": outcome.solved,
         "steps_to_solve": outcome.steps_to_solve,
+        "area": outcome.area,
         "sampled": mean_score(scores.means[counts], scores.task),
         "greedy": mean_score(scores.greedy.mean(axis=1)[counts], scores.task),
     }
     solved = f"{outcome.solvers} of {len(outcome.finished)}: " * bool(np.isfinite(outcome.solved.value))
+    settings = marked(write_config(experiment.config), None, experiment.advantage)
     rows = [
-        ["Settings", write_config(experiment.config) + " (stopped early: partial)" * experiment.partial],
+        ["Settings", settings + " (stopped early: partial)" * experiment.partial],
         ["Seeds that solved it", solved + outcome.solved.text(".0%")],
         ["Seeds that diverged", str(sum(run.diverged for run in experiment.runs))],
         ["Median steps to solve", figures["steps_to_solve"].text()],
+        [f"Area under the curve, over {budget_of(experiment.config)[0]}", figures["area"].text()],
         ["Score, sampled actions", figures["sampled"].text()],
         ["Score, greedy actions", figures["greedy"].text()],
     ]
@@ -57,14 +66,21 @@ def of_experiment(experiment: Experiment, scores: Scores, planned: int = 0) -> R
             "steps": run.steps,
             "steps_to_solve": run.steps_to_solve,
             "diverged": run.diverged,
+            "area": run.area(experiment.config),
             "sampled": sampled.mean(),
             "greedy": greedy.mean(),
         }
         for run, sampled, greedy in zip(experiment.runs, scores.sampled, scores.greedy, strict=True)
     ]
     data = {"config": experiment.config.model_dump(), "partial": experiment.partial, "runs": runs}
+    data |= {"mistake": experiment.mistake, "advantage": experiment.advantage}
     return Report(
-        [*_table(rows), _INTERVALS, f"{outcome.progress} {outcome.verdict}".strip()],
+        [
+            *_warning(experiment.mistake),
+            *_table(rows),
+            _INTERVALS,
+            f"{outcome.progress} {outcome.verdict}".strip(),
+        ],
         data | {name: each._asdict() for name, each in figures.items()},
     )
 
@@ -127,17 +143,19 @@ def of_logs(judgement: Judgement, problems: list[str]) -> Report:
 
 
 def of_comparison(comparison: Comparison) -> Report:
-    rows = [["", "Final score", "Median steps to solve", "Failed"]] + [
+    rows = [["", "Final score", "Area", "Median steps to solve", "Failed"]] + [
         [
-            arm.name,
+            arm.label,
             arm.summary["score"].text(),
+            arm.summary["area"].text(),
             arm.summary["steps_to_solve"].text(),
             arm.summary["failed"].text(".0%"),
         ]
         for arm in comparison.arms
     ]
     arms = [
-        {"name": arm.name, "config": arm.config.model_dump()}
+        {"name": arm.name, "config": None if arm.is_outside else arm.config.model_dump()}
+        | {"mistake": arm.config.active_mistake, "advantage": arm.advantage, "seeds": len(arm.trials)}
         | {name: each._asdict() for name, each in arm.summary.items()}
         for arm in comparison.arms
     ]
@@ -151,38 +169,36 @@ def of_comparison(comparison: Comparison) -> Report:
             "better": contrast.winner and contrast.winner.name,
         }
         for pair in comparison.pairs
-        for measure, contrast in (("score", pair.score), ("steps_to_solve", pair.speed))
+        for measure, contrast in pair.contrasts.items()
     ]
     return Report(
-        [*_table(rows), _INTERVALS, comparison.verdict],
-        {"arms": arms, "pairs": pairs, "verdict": comparison.verdict},
+        [*_warning(comparison.mistake), *_table(rows), _INTERVALS, comparison.verdict],
+        {"budget": dict([comparison.budget]), "arms": arms, "pairs": pairs, "verdict": comparison.verdict},
     )
 
 
 def of_sweep(sweep: Sweep) -> Report:
     names, finished = [axis.name for axis in sweep.axes], [cell for cell in sweep.cells if cell.trials]
-    rows = [[*names, "Final score", "Median steps to solve"]] + [
+    shown = sorted(finished, key=sweep.merit, reverse=True)[:MOST_CELLS] if len(names) > 2 else finished
+    rows = [[*names, "Final score", "Area", "Median steps to solve"]] + [
         [
             *map(write_value, cell.values),
-            f"{cell.score:.0f}",
-            statistics.Estimate(cell.steps_to_solve).parts()[0],
+            *(statistics.Estimate(x).parts()[0] for x in (cell.score, cell.area, cell.steps_to_solve)),
         ]
-        for cell in finished
+        for cell in shown
     ]
+    more = f"These are the best {len(shown)} of {len(finished):,} cells. --csv and --json hold them all."
     cells = [
-        {
-            "settings": dict(zip(names, cell.values, strict=True)),
-            "score": cell.score,
-            "steps_to_solve": cell.steps_to_solve,
-        }
+        {"settings": dict(zip(names, cell.values, strict=True)), "mistake": cell.mistake} | cell.figures
         for cell in finished
     ]
     best = (
         None
         if sweep.partial
-        else cells[finished.index(sweep.best)] | {"fresh_score": sweep.fresh_score._asdict()}
+        else cells[finished.index(sweep.best)]
+        | {"fresh_score": sweep.fresh_score._asdict(), "fresh_area": sweep.fresh_area._asdict()}
     )
     return Report(
-        [*_table(rows), sweep.verdict],
+        [*_warning(sweep.mistake), *_table(rows), *[more] * (len(shown) < len(finished)), sweep.verdict],
         {"cells": cells, "best": best, "partial": sweep.partial, "verdict": sweep.verdict},
     )

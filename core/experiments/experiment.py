@@ -1,10 +1,10 @@
 """What training returns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -150,6 +150,10 @@ class Experiment(Result):
     runs: tuple[Run, ...]
     partial: bool = False  # stopped before every seed had spent its budget
     advantage: str | None = None  # the name of the user's own estimator, if it was trained with one
+    estimator: Callable[..., Any] | None = None  # that function itself, which no file or copy holds
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"estimator": None}  # a lambda could not be sent to another process
 
     @property
     def seeds(self) -> list[int]:

@@ -108,14 +108,17 @@ def run_here(tasks: Sequence[Task], watch: Watcher) -> bool:
     return True
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None) -> list[Result]:
-    """`[work(item) for item in items]`, one item to a turn. Raises `Stopped` if it is stopped."""
+def spread(
+    work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None, here: bool = False
+) -> list[Result]:
+    """`[work(item) for item in items]`, one item to a turn, or `here` on this thread. Raises `Stopped`."""
     results: dict[int, Result] = {}
 
     def task(index: int, item: Item) -> Task:
         results[index] = work(item)
         yield from ()
 
-    if not run_tasks([task(index, item) for index, item in enumerate(items)], watch):
+    tasks = [task(index, item) for index, item in enumerate(items)]
+    if not (run_here if here else run_tasks)(tasks, watch or Watcher()):
         raise Stopped
     return [results[index] for index in range(len(results))]

@@ -5,10 +5,12 @@ waits for neither Altair nor pandas.
 """
 
 import base64
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import Refusal
+from ..settings.config import Config
+from ..settings.mistakes import MISTAKES
 from ..settings.notation import listed
 
 if TYPE_CHECKING:
@@ -59,6 +61,16 @@ def marks(mistake: str | None, advantage: str | None = None) -> dict[str, str]:
 
 def marked(text: str, mistake: str | None, advantage: str | None = None) -> str:
     """Such as "PPO (mistake: sign)". What the text says already is not said twice."""
-    said = text.lower()
-    missing = [f"{k}: {v}" for k, v in marks(mistake, advantage).items() if k not in said or v not in said]
-    return f"{text} ({', '.join(missing)})" if missing else text
+    if mistake in MISTAKES and (
+        f"mistake={mistake}" in text or f"Mistake: {MISTAKES[mistake].title}" in text
+    ):
+        mistake = None
+    said = (f"{name}: {value}" for name, value in marks(mistake, advantage).items())
+    missing = ", ".join(each for each in said if each not in text)
+    return f"{text} ({missing})" if missing else text
+
+
+def mistakes_of(configs: Iterable[Config]) -> str | None:
+    """The mistakes that any of these make, in a few words."""
+    made = list(dict.fromkeys(filter(None, (config.active_mistake for config in configs))))
+    return f"{len(made)} kinds" if len(made) > 3 else ", ".join(made) or None

@@ -17,7 +17,7 @@ from ..learning.learner import new_learner, progress
 from ..learning.mistakes import with_mistake
 from ..learning.own import Estimator, name_of, with_estimator
 from ..nn.weights import architectures, starting_weights
-from ..settings.config import MAX_SEED, MAX_SEEDS, Config, whole_number
+from ..settings.config import MAX_SEED, MAX_SEEDS, Config, Seeds, whole_number
 from ..settings.notation import nearest_preset
 from ..settings.presets import PRESETS
 from . import cost
@@ -69,7 +69,8 @@ def train(
             memo.keep(config, seed, latest[seed])
 
     def so_far(stopped: bool = True) -> Experiment:
-        return Experiment(config, tuple(latest[seed] for seed in chosen if seed in latest), stopped, name)
+        runs = tuple(latest[seed] for seed in chosen if seed in latest)
+        return Experiment(config, runs, stopped, name, advantage)
 
     watch = watch or Watcher()
     watch.so_far = lambda: so_far() if latest else None
@@ -110,6 +111,12 @@ def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
     return chosen
 
 
+def seeds_from(first_seed: int, seeds: int | Iterable[int]) -> list[int]:
+    """A count, a range or a list of seeds, counted from `first_seed`."""
+    first = Seeds(first_seed=first_seed).first_seed
+    return [first + seed for seed in checked_seeds(seeds)]
+
+
 def train_seed(config: Config, seed: int, advantage: Estimator | None = None) -> Iterator[tuple[Run, float]]:
     """Train in short turns. After each, yield the run so far and the share that is done."""
     weight_seed, play_seed = np.random.SeedSequence(seed).spawn(2)
@@ -126,8 +133,12 @@ def train_seed(config: Config, seed: int, advantage: Estimator | None = None) ->
     clock, history = learner.envs.clock[0], learner.history
     lengths, ends, returns = _Column(np.int32), _Column(np.int64), _Column(np.float64)
 
+    mistake = config.active_mistake
+
     def checkpoint(steps: int, episodes: int, policy: Floats, value: Floats) -> Checkpoint:
-        return Checkpoint(int(steps), int(episodes), NetPolicy(actor, policy), Critic(critic, value))
+        return Checkpoint(
+            int(steps), int(episodes), NetPolicy(actor, policy, mistake), Critic(critic, value, mistake)
+        )
 
     share, split = 0.0, actor.weight_count
     while share < 1:

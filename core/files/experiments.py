@@ -177,10 +177,14 @@ def _assemble(tensors: dict[str, NDArray], metadata: dict[str, str]) -> Experime
         "its numbers and settings do not match their checksum, so it is damaged",
     )
 
+    mistake = config.active_mistake
+
     def run(index: int) -> Run:
         own = {name: parts[index] for name, parts in per_run.items()}
         checkpoints = (
-            Checkpoint(int(steps), int(episodes), NetPolicy(actor, policy), Critic(critic, value))
+            Checkpoint(
+                int(steps), int(episodes), NetPolicy(actor, policy, mistake), Critic(critic, value, mistake)
+            )
             for steps, episodes, policy, value in zip(
                 own["checkpoint_steps"],
                 own["checkpoint_episodes"],

@@ -166,7 +166,7 @@ def of_comparison(comparison: "Comparison", rows: str) -> pd.DataFrame:
 def _cell_row(sweep: "Sweep", cell: "Cell") -> dict[str, Any]:
     pairs = zip(sweep.axes, cell.values, strict=True)
     values = {axis.name: write_value(value) if isinstance(value, tuple) else value for axis, value in pairs}
-    return values | marks(cell.mistake)
+    return values | ({"mistake": cell.mistake} if sweep.mistake else {})
 
 
 def sweep_frame(sweep: "Sweep") -> pd.DataFrame:
