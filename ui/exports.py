@@ -21,7 +21,7 @@ from core.files.tables import curves_frames
 from core.settings.notation import nearest_preset
 from core.settings.presets import PRESETS
 
-from . import display, text
+from . import display, text, tidying
 
 SPREADSHEET_ROWS = 1_048_575  # a longer table opens in no spreadsheet, so it is compressed
 LARGE_BYTES = 30 * 10**6
@@ -37,11 +37,8 @@ def _button(label: str, name: str, make: Callable[[], bytes | str], is_large: bo
 
 
 def _one_at_a_time(make: Callable[[], bytes | str]) -> bytes | str:
-    """Streamlit keeps a file until its second sweep, and an idle server never sweeps."""
-
     def free() -> None:
-        for _ in range(2):
-            st.runtime.get_instance().media_file_mgr.remove_orphaned_files()
+        tidying.free_downloads()
         _LARGE.release()
 
     timer = threading.Timer(FETCH_SECONDS, free)

@@ -124,6 +124,17 @@ class Board:
                 self._count_dropped(self._reserved.pop(holder, 0))
             self._trim()
 
+    @property
+    def is_deserted(self) -> bool:
+        return not (self._held or self._reserved)
+
+    def drop_quick_results(self) -> None:
+        """Those that nobody holds, and that are cheap to make again."""
+        with self._lock:
+            for job in set(self._jobs.values()) - set(self._held.values()):
+                if job.future.done() and not job.is_long:
+                    self._drop(job)
+
     def _between_turns(self, job: Job) -> None:
         with self._lock:
             self._halt_if_abandoned(job)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.errors import Refusal
 
-from . import display, links, sidebar, state, text, uploads
+from . import display, links, sidebar, state, text, uploads, warmup
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -40,7 +40,7 @@ def run() -> None:
     if lab.page != name:
         lab.page, lab.problems, lab.notice = name, {}, ""
     state.make_pending_changes()
-    uploads.recount()
+    uploads.take_arrivals()
     links.synchronise(lab)
     st.html(ROOT / "ui" / "style.css")
     st.container(key="history", height=1, border=False).html(
@@ -55,6 +55,7 @@ def run() -> None:
     token = _inside.set(True)
     try:
         page.run()
+        warmup.start(lab.config.task)
     except Refusal as error:  # how `core` refuses something, always with its cause
         text.error(error)
     finally:

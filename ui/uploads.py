@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import Refusal
 from core.experiments.memo import weigh
@@ -16,24 +17,51 @@ from .state import Lab, Upload
 
 Files = list[tuple[str, bytes]]
 KINDS = {"experiment": "a saved experiment", "policy": "a policy", "logs": "logs", "trace": "a trace"}
+OLD_ZONES = 3
 
 
 def receive(label: str, kind: str, take: Callable[[Files], object], **options: Any) -> None:
-    """A drop zone that hands its files' names and bytes to `take`, and empties itself."""
-    key = state.widget_key(kind)
+    """A drop zone that hands its files' names and bytes to `take`, and empties itself.
 
-    def hand_over() -> None:
-        if given := st.session_state[key]:
-            files = given if isinstance(given, list) else [given]
-            state.lab().renewals[kind] += 1
-            state.attempt(kind, lambda: _named(take, [(file.name, file.getvalue()) for file in files]))
-            if context := get_script_run_ctx():  # Streamlit would keep them until the visit ends
-                for file in files:
-                    context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
-                    file.close()
-
-    st.file_uploader(label, key=key, on_change=hand_over, **options)
+    Only a new widget is empty. The last few stay, hidden, since a file may still be on its way to one.
+    """
+    newest = state.lab().renewals[kind]
+    with st.container(key=f"drop-zone-{kind}"):
+        for count in range(newest + 1):
+            if count < newest - OLD_ZONES:
+                st.empty()  # so that the others keep their places, and the browser their state
+            else:
+                key = f"{kind}-{count}"
+                st.file_uploader(label, key=key, on_change=_arrive, args=(kind, key, take), **options)
     state.show_problem(kind)
+
+
+def _arrive(kind: str, key: str, take: Callable[[Files], object]) -> None:
+    lab, given, arrivals = state.lab(), st.session_state[key], _arrivals()
+    files = given if isinstance(given, list) else [given]
+    if files := [file for file in files if isinstance(file, UploadedFile)]:
+        lab.renewals[kind] += 1
+        arrivals.append((kind, partial(_named, take, [(file.name, file.getvalue()) for file in files])))
+    if context := get_script_run_ctx():  # Streamlit would keep them until the visit ends
+        for file in files:
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+            file.truncate(0)
+
+
+def _arrivals() -> list[tuple[str, Callable[[], None]]]:
+    return st.session_state.setdefault("arrivals", [])
+
+
+def take_arrivals() -> None:
+    """Any click cuts a run short, and another file is one. A file that was being read then waits here."""
+    for arrival in list(arrivals := _arrivals()):
+        try:
+            state.attempt(*arrival)
+        except Exception:  # which being cut short is not
+            arrivals.clear()
+            raise
+        arrivals[:] = [other for other in arrivals if other is not arrival]
+    _recount()
 
 
 def _named(take: Callable[[Files], object], files: Files) -> None:
@@ -61,7 +89,7 @@ def kept(kind: str) -> Any:
 
 def close(kind: str) -> None:
     state.lab().uploads.pop(kind, None)
-    recount()
+    _recount()
 
 
 def close_button(kind: str) -> None:
@@ -69,7 +97,7 @@ def close_button(kind: str) -> None:
     state.button(label, f"close-{kind}", partial(close, kind), icon=":material/close:")
 
 
-def recount() -> None:
+def _recount() -> None:
     """A dropped connection gives up a visitor's memory, but their files are still here."""
     with suppress(Refusal):
         _reserve(state.lab().uploads)

@@ -11,6 +11,7 @@ from uuid import uuid4
 import streamlit as st
 
 from core.analysis import trials
+from core.checking.trace import Trace
 from core.compute.jit import is_compiling
 from core.errors import Refusal
 from core.experiments import cost
@@ -20,7 +21,7 @@ from core.experiments.policy import Policy
 from core.experiments.training import SEEDS_TOGETHER
 from core.settings.config import Config
 
-from . import text
+from . import text, tidying
 from .jobs import BOARD, RUNS, TRIALS, Job
 
 Result = TypeVar("Result")
@@ -62,9 +63,12 @@ class _Ticket:
     so_far: Any = None
 
 
-@st.cache_resource(
-    scope="session", show_spinner=False, on_release=lambda name: BOARD.leave(name, GRACE_SECONDS)
-)
+def _leave(visitor: str) -> None:
+    BOARD.leave(visitor, GRACE_SECONDS)
+    tidying.schedule(GRACE_SECONDS)
+
+
+@st.cache_resource(scope="session", show_spinner=False, on_release=_leave)
 def _visitor() -> str:
     return uuid4().hex
 
@@ -75,7 +79,7 @@ def reserve(what: str, size: int) -> None:
 
 def _key_part(argument: Any) -> Hashable:
     """Large things count by identity, and the key must not keep them alive."""
-    if isinstance(argument, Experiment | Checkpoint | Policy):
+    if isinstance(argument, Experiment | Checkpoint | Policy | Trace):
         return weakref.ref(argument)
     return tuple(argument.items()) if isinstance(argument, dict) else argument
 

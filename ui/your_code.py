@@ -10,19 +10,38 @@ from core.checking.diagnosis import diagnose
 from core.checking.matching import UNSEEN, match
 from core.checking.recorder import RECORDER_NAME, recorder_source
 from core.checking.report import Check, Fault, Weights
-from core.checking.trace import MAX_TRACE_BYTES, read_trace
+from core.checking.trace import MAX_TRACE_BYTES, Trace, read_trace
+from core.errors import Refusal
 from core.settings.mistakes import NOTES
 from core.settings.notation import listed
 
-from . import display, exports, links, state, text, uploads, views
+from . import display, exports, links, state, text, uploads, views, waiting
 
+WORKING_COPIES = 10  # of a trace's size, at most, while it is checked
 _ICONS = {"correct": "check_circle", "faulty": "bug_report", "unexplained": "help"}
 _IN_NOTEBOOK = "import polelab_recorder\n\npolelab_recorder.record_notebook()"
 
 
 def _take(files: uploads.Files) -> None:
     [(name, data)] = files
-    uploads.keep("trace", name, diagnose(read_trace(data)))
+    uploads.keep("trace", name, read_trace(data))
+
+
+def _own() -> Check | None:
+    """The diagnosis of the visitor's trace, which then takes its place. Until then the page ends here."""
+    upload = state.lab().uploads.get("trace")
+    if upload and isinstance(upload.content, Trace):
+        size = waiting.Size(working_bytes=WORKING_COPIES * upload.size)
+        try:
+            found = waiting.obtain(diagnose, upload.content, doing="Checking the trace", size=size)
+        except Refusal as error:
+            text.error(f"{upload.name}: {error}")
+            found = None
+        if not found:
+            uploads.close_button("trace")
+            st.stop()
+        uploads.keep("trace", upload.name, found)
+    return uploads.kept("trace")
 
 
 @cache
@@ -95,7 +114,7 @@ def pointer() -> None:
 
 def show() -> None:
     _instructions()
-    own: Check | None = uploads.kept("trace")
+    own = _own()
     result = own or _example()
     text.verdict(f"{result.program if own else 'A worked example'}: {result.summary}", _ICONS[result.verdict])
     left, right = st.columns([3, 2], gap="large") if result.weights else (st.container(), st.container())

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from ..experiments.parallel import Stopped, Task, run_tasks
 from .batches import Batches
 from .estimators import BLEEDING, BOOTSTRAPS, plain_and_bleeding, right_estimators, wrong_estimators
 from .fitting import Fit, Reading, fits
@@ -59,13 +61,24 @@ def explain(play: Play, readings: Iterable[Reading]) -> Account | None:
     if len(trimmed.step) < len(batches.step):
         estimators += plain_and_bleeding(trimmed)
     pairs = [(reading, estimator) for estimator in estimators for reading in readings]
-    deadline = time.thread_time() + MAX_SEARCH_SECONDS
-    for reading, estimator in sorted(pairs, key=lambda pair: sum(bool(each.fault) for each in pair)):
-        if account := next(filter(None, map(_account, fits(reading, estimator))), None):
-            return account
-        if time.thread_time() > deadline:
-            break
-    return None
+    pairs.sort(key=lambda pair: sum(bool(each.fault) for each in pair))
+    accounts: list[Account] = []
+
+    def search() -> Task:
+        seconds = 0.0
+        for tried, pair in enumerate(pairs, 1):
+            start = time.thread_time()
+            with np.errstate(all="ignore"):  # each turn may be on another thread
+                accounts.extend(islice(filter(None, map(_account, fits(*pair))), 1))
+            seconds += time.thread_time() - start
+            if accounts or seconds > MAX_SEARCH_SECONDS:
+                return
+            yield tried / len(pairs)
+
+    with play.watch.stage(0.5):
+        if not run_tasks([search()], play.watch):
+            raise Stopped
+    return accounts[0] if accounts else None
 
 
 def _account(found: Fit) -> Account | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..errors import Refusal
+from ..experiments.parallel import Watcher
 from . import habits
 from .critic import check_critic
 from .method import settings_seen
@@ -22,7 +23,7 @@ _STOPS = {
 }
 
 
-def diagnose(trace: Trace) -> Check:
+def diagnose(trace: Trace, *, watch: Watcher | None = None) -> Check:
     facts, check = trace.facts, Check(trace.facts.program)
     if facts.stopped == "spaces":
         raise Refusal(
@@ -33,7 +34,7 @@ def diagnose(trace: Trace) -> Check:
         check.unconfirmed.append(why)
         return check
     with np.errstate(all="ignore"):
-        _diagnose(Play(trace), check)
+        _diagnose(Play(trace, watch), check)
     return check
 
 

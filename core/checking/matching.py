@@ -41,7 +41,8 @@ def match(method: dict[str, Any], notes: list[str]) -> Match | None:
     if algorithm == "actor-critic" and method.get("gae_lambda", 1) == 1 and "episodes_per_update" in method:
         algorithm = "reinforce"  # with a baseline
     config = starting_config(task, algorithm).replace(**_USUAL)
-    config = config.replace(bootstrap_cutoff="gae_lambda" in method and "cut-off-as-failure" not in notes)
+    has_bootstrap = algorithm != "reinforce" and "gae_lambda" in method
+    config = config.replace(bootstrap_cutoff=has_bootstrap and "cut-off-as-failure" not in notes)
     unmatched = []
     for name in (name for name in _SAME_NAME if name in method):
         try:
@@ -52,7 +53,7 @@ def match(method: dict[str, Any], notes: list[str]) -> Match | None:
         if not is_matched and name not in ("update_at_episode_end", "optimiser_epsilon"):
             unmatched.append(f"{name.replace('_', ' ')} {write_value(method[name]) or 'none'}")
     others = {
-        "its advantages": "baseline" not in method,
+        "its advantages (the trace does not show them)": "baseline" not in method,
         "its clip range": algorithm == "ppo" and not method.get("clip"),
         "its activation": "activation" not in method and method.get("hidden"),
         f"rewards scaled by {method.get('reward_scale')}": method.get("reward_scale", 1) != 1,

@@ -8,6 +8,7 @@ from .advantages import Account
 from .optimiser import POLICY, trained
 from .play import Play, Rows
 from .policy import entropy_bonuses
+from .readings import weights_as_given
 
 
 def settings_seen(play: Play, rows: Rows, policy: Account | None, critic: Account | None) -> dict[str, Any]:
@@ -19,6 +20,8 @@ def settings_seen(play: Play, rows: Rows, policy: Account | None, critic: Accoun
     if policy:
         method["gae_lambda"] = None if policy.gae_lambda is None else round(policy.gae_lambda, 3)
         method |= _of_loss(play, policy)
+    elif critic:
+        method |= _of_broadcast_loss(play, rows, critic)
     method |= _of_batches(play, rows)
     if head := trained(facts, *POLICY):
         method |= {"optimiser": head.optimiser.lower(), "learning_rate": head.rate, "hidden": head.widths}
@@ -54,6 +57,21 @@ def _of_loss(play: Play, account: Account) -> dict[str, Any]:
         "reward_scale": account.reward_scale and float(f"{account.reward_scale:.3g}"),
         "shaped_rewards": account.is_shaped,
     }
+
+
+def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any]:
+    """A broadcast gives every step the mean of its update's advantages. If that is the mean of the
+    critic's errors, they are the advantages that the program meant to use."""
+    theirs, weights = critic.fit.reading.rows, weights_as_given(play, rows)[0]
+    errors = np.full(play.count, np.nan)
+    errors[theirs.step] = critic.fit.advantage
+    update, size = np.unique(rows.update, return_inverse=True)[1], rows.update_size
+    total = np.bincount(update, errors[rows.step])[update]
+    for is_summed, due in (False, total / size**2), (True, total):
+        if np.allclose(weights, due, rtol=1e-3, atol=1e-4 * np.abs(weights).max()):
+            loss = {"baseline": True, "standardise": False, "summed_loss": is_summed, "entropy_bonus": 0.0}
+            return loss | {"gae_lambda": round(critic.gae_lambda or 0, 3)}
+    return {}
 
 
 def _of_batches(play: Play, rows: Rows) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from ..experiments.parallel import Watcher
 from .trace import Steps, Trace
 
 
@@ -40,7 +41,8 @@ def codes(*columns: NDArray) -> NDArray:
 
 
 class Play:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, watch: Watcher | None = None) -> None:
+        self.watch = watch or Watcher()  # follows the search for an account of it
         self.trace, self.facts, passes = trace, trace.facts, trace.passes
         self.order = np.argsort(trace.steps.stream, kind="stable")
         self.steps = steps = Steps(*(column[self.order] for column in trace.steps))

@@ -114,7 +114,7 @@ class Gradients(NamedTuple):
     picked: NDArray  # the action whose probability the loss took, or NaN if that could not be seen
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
     facts: Facts
     steps: Steps

@@ -44,6 +44,11 @@ class Memo(Generic[Result]):
                     known[seed] = entry[0]
         return known
 
+    def clear(self) -> None:
+        with self._lock:
+            self._kept.clear()
+            self._bytes = 0
+
     def keep(self, config: Config, seed: int, result: Result) -> None:
         key, size = (config.tidied(), seed), weigh(result) + weigh(config)
         with self._lock:
