@@ -2,6 +2,8 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.controllers import controller as controller
 from .analysis.controllers import optimal_policy as optimal_policy
+from .analysis.gradient_study import GradientStudy as GradientStudy
+from .analysis.gradient_study import gradient_study as gradient_study
 from .analysis.judging import Judgement as Judgement
 from .analysis.judging import judge_curves as judge_curves
 from .analysis.lqr import lqr_policy as lqr_policy
@@ -11,11 +13,11 @@ from .analysis.sweeps import Sweep as Sweep
 from .analysis.sweeps import sweep as sweep
 from .checking.checker import check as check
 from .checking.checker import check_folder as check_folder
-from .checking.mistakes import MISTAKES as MISTAKES
 from .checking.report import Check as Check
 from .errors import Refusal as Refusal
 from .experiments.evaluation import Episodes as Episodes
 from .experiments.evaluation import evaluate as evaluate
+from .experiments.experiment import Checkpoint as Checkpoint
 from .experiments.experiment import Experiment as Experiment
 from .experiments.experiment import Run as Run
 from .experiments.parallel import Stopped as Stopped
@@ -33,7 +35,9 @@ from .files.tables import curves_frame as curves_frame
 from .files.tables import evaluation_frame as evaluation_frame
 from .files.tables import sweep_frame as sweep_frame
 from .files.tables import to_csv as to_csv
+from .learning.own import Batch as Batch
 from .settings.config import Config as Config
+from .settings.mistakes import MISTAKES as MISTAKES
 from .settings.presets import PRESETS as PRESETS
 from .settings.presets import starting_config as starting_config
 from .tasks import TASKS as TASKS

@@ -4,26 +4,44 @@ from functools import cache
 
 import streamlit as st
 
+from core.charts.checking import given_and_due
 from core.checking import EXAMPLE
 from core.checking.diagnosis import diagnose
 from core.checking.matching import UNSEEN, match
-from core.checking.mistakes import NOTES
 from core.checking.recorder import RECORDER_NAME, recorder_source
 from core.checking.report import Check, Fault, Weights
-from core.checking.trace import MAX_TRACE_BYTES, read_trace
+from core.checking.trace import MAX_TRACE_BYTES, Trace, read_trace
+from core.errors import Refusal
+from core.settings.mistakes import NOTES
 from core.settings.notation import listed
 
-from . import exports, links, state, text, uploads, views
-from .charts import base
-from .charts.checking import given_and_due
+from . import display, exports, links, state, text, uploads, views, waiting
 
+WORKING_COPIES = 10  # of a trace's size, at most, while it is checked
 _ICONS = {"correct": "check_circle", "faulty": "bug_report", "unexplained": "help"}
 _IN_NOTEBOOK = "import polelab_recorder\n\npolelab_recorder.record_notebook()"
 
 
 def _take(files: uploads.Files) -> None:
     [(name, data)] = files
-    uploads.keep("trace", name, diagnose(read_trace(data)))
+    uploads.keep("trace", name, read_trace(data))
+
+
+def _own() -> Check | None:
+    """The diagnosis of the visitor's trace, which then takes its place. Until then the page ends here."""
+    upload = state.lab().uploads.get("trace")
+    if upload and isinstance(upload.content, Trace):
+        size = waiting.Size(working_bytes=WORKING_COPIES * upload.size)
+        try:
+            found = waiting.obtain(diagnose, upload.content, doing="Checking the trace", size=size)
+        except Refusal as error:
+            text.error(f"{upload.name}: {error}")
+            found = None
+        if not found:
+            uploads.close_button("trace")
+            st.stop()
+        uploads.keep("trace", upload.name, found)
+    return uploads.kept("trace")
 
 
 @cache
@@ -41,7 +59,7 @@ def _fault(fault: Fault) -> None:
 
 
 def _picture(weights: Weights) -> None:
-    base.show(given_and_due(weights))
+    display.show(given_and_due(weights))
     assumed = " No γ could be recovered, so the bars use 0.99." * weights.is_assumed
     st.caption(
         "Where the policy's loss is right, each dot sits at the end of its bar. "
@@ -96,7 +114,7 @@ def pointer() -> None:
 
 def show() -> None:
     _instructions()
-    own: Check | None = uploads.kept("trace")
+    own = _own()
     result = own or _example()
     text.verdict(f"{result.program if own else 'A worked example'}: {result.summary}", _ICONS[result.verdict])
     left, right = st.columns([3, 2], gap="large") if result.weights else (st.container(), st.container())

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import chain
 from threading import Event
 from typing import Any, TypeVar
 
@@ -96,14 +97,28 @@ def run_tasks(
     return not ready
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None) -> list[Result]:
-    """`[work(item) for item in items]`, one item to a turn. Raises `Stopped` if it is stopped."""
+def run_here(tasks: Sequence[Task], watch: Watcher) -> bool:
+    """As `run_tasks`, but one after another on this thread, where a debugger can follow."""
+    for done, task in enumerate(tasks):
+        for share in chain([0.0], task):
+            watch.report((done + share) / len(tasks))
+            if watch.stopped:
+                return False
+    watch.report(1.0)
+    return True
+
+
+def spread(
+    work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None, here: bool = False
+) -> list[Result]:
+    """`[work(item) for item in items]`, one item to a turn, or `here` on this thread. Raises `Stopped`."""
     results: dict[int, Result] = {}
 
     def task(index: int, item: Item) -> Task:
         results[index] = work(item)
         yield from ()
 
-    if not run_tasks([task(index, item) for index, item in enumerate(items)], watch):
+    tasks = [task(index, item) for index, item in enumerate(items)]
+    if not (run_here if here else run_tasks)(tasks, watch or Watcher()):
         raise Stopped
     return [results[index] for index in range(len(results))]

@@ -5,20 +5,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.analysis.curves import grid_up_to
-from core.analysis.judging import Judgement
-from core.analysis.outside import Curve
-from core.tasks import TASKS
-
+from ..analysis.curves import grid_up_to
+from ..analysis.judging import Judgement
+from ..analysis.outside import Curve
+from ..tasks import TASKS
 from .base import GREY, Chart, layout, series_colour, table
 from .learning import level_lines, levels, thinned, time_axis
 
 
 def _moments(curve: Curve, clock: str) -> NDArray | None:
     """When each score was made, if the log says."""
-    if clock == "steps":
-        return np.cumsum(curve.values) if curve.steps is None and curve.holds_lengths else curve.steps
-    return curve.episode_numbers if clock == "episodes" else np.arange(1, len(curve.values) + 1)
+    return np.arange(1, len(curve.values) + 1) if clock == "scores" else curve.moments(clock)
 
 
 @layout
