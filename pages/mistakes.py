@@ -72,7 +72,10 @@ def offer_home(name: str, why: str) -> None:
 
 def show_entry(name: str) -> None:
     right = mistakes.correct_config(lab.config, name)
-    wrong, seeds = right.replace(mistake=name), range(lab.seeds.first_seed, lab.seeds.first_seed + COMPARE_SEEDS)
+    wrong, seeds = (
+        right.replace(mistake=name),
+        range(lab.seeds.first_seed, lab.seeds.first_seed + COMPARE_SEEDS),
+    )
     sizes = (waiting.training_size(config, seeds) for config in (right, wrong))
     entry = waiting.require(
         mistakes.entry,
@@ -97,14 +100,21 @@ def show_entry(name: str) -> None:
     notes += [f"Both have an entropy bonus of {right.entropy_bonus:g}."] * (name == "entropy-sign")
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
-    st.caption(f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}")
+    st.caption(
+        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}"
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))
-        st.page_link("pages/train.py", label="Watch it train", icon=":material/play_arrow:", query_params=train)
+        st.page_link(
+            "pages/train.py", label="Watch it train", icon=":material/play_arrow:", query_params=train
+        )
         pinned = tuple(each.replace(episodes=Config().episodes) for each in (right, wrong))
         both = state.Lab(page="compare", config=right, pinned=pinned, compare_steps=right.steps or 1)
         st.page_link(
-            "pages/compare.py", label="Compare on more seeds", icon=":material/balance:", query_params=links.write(both)
+            "pages/compare.py",
+            label="Compare on more seeds",
+            icon=":material/balance:",
+            query_params=links.write(both),
         )
         exports.pictures(f"{write_config(wrong)}; {budget(right, len(seeds))} each")
 

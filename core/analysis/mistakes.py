@@ -148,7 +148,9 @@ class Effect:
             return f"Wrong, and yet faster on {task} with these settings: the median seed {areas}."
         lost = f"{max(-self.change.low, 0.01):.0%} of the learning"
         if self.kind == INVISIBLE:
-            return f"Invisible on {task}: {seeds} show no difference. At most it costs the median seed {lost}."
+            return (
+                f"Invisible on {task}: {seeds} show no difference. At most it costs the median seed {lost}."
+            )
         return f"We cannot tell: {seeds} show no clear difference, but it could cost the median seed {lost}."
 
 
@@ -259,7 +261,9 @@ def overview(
     def so_far() -> Overview | None:
         for name, jobs in plan.items():
             if name not in effects and all(len(done[job]) == len(job[1]) for job in jobs):
-                effects[name] = Effect(name, jobs[0][0], *(Side.of_trials(done[job]) for job in jobs), untrained)
+                effects[name] = Effect(
+                    name, jobs[0][0], *(Side.of_trials(done[job]) for job in jobs), untrained
+                )
         ordered = sorted(effects.values(), key=lambda each: (each.kind != FATAL, each.wrong.area.value))
         return Overview(correct_config(config), tuple(plan), tuple(ordered)) if ordered else None
 

@@ -11,6 +11,8 @@ from typing import Any
 from llvmlite import binding, ir
 from numba.core import codegen, compiler
 
+from .borrowed import borrowed
+
 
 def _keep_loops_rolled(module: ir.Module) -> None:
     """The loops here are short, so unrolling them eightfold only adds set-up and compile time."""
@@ -66,7 +68,9 @@ class Whole(compiler.Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _WholeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
+        given = self.state.args
+        self.state.args = tuple(map(borrowed, given))
         result = super().compile_extra(function)
         for environment in result._find_referenced_environments():  # a part's constants, as when loading
             result.codegen.set_env(environment.env_name, environment)
-        return result
+        return result._replace(signature=result.signature.replace(args=given))
