@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compute.jit import inlined, kernel
-from ..compute.simd import Floats
+from ..compute.simd import Floats, aligned_zeros
 from ..compute.streams import Streams, new_streams
 from ..nn.distributions import Distribution, distribution_for
 from ..nn.nets import Net, Records
@@ -103,8 +103,8 @@ def new_learner(
         new_optimiser(config.optimiser, config.optimiser_epsilon, len(actor.params)),
         new_optimiser(config.optimiser, config.optimiser_epsilon, len(critic.params)),
         new_envs(config, env_seed, turn_steps + config.batch_size),
-        np.zeros(config.batch_size, step_type(task)),
-        np.zeros(config.batch_size if config.algorithm == "ppo" else 0, step_type(task)),
+        aligned_zeros(config.batch_size, dtype=step_type(task)),
+        aligned_zeros(config.batch_size if config.algorithm == "ppo" else 0, dtype=step_type(task)),
         new_streams(shuffle_seed, 1),
         new_history(checkpoints, shapes[0].places, shapes[1].places),
         np.zeros(1, np.bool_),

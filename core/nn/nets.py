@@ -8,10 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compute.activations import activate_backward
 from ..compute.jit import inlined, kernel
-from ..compute.linalg import add_product, copy_transposed, dot, multiply, multiply_add
-from ..compute.simd import LANES, Floats, load, store
+from ..compute.linalg import (
+    add_product,
+    add_rows,
+    copy_transposed,
+    multiply_add,
+    multiply_back,
+    multiply_transposed,
+)
+from ..compute.simd import Floats
 from ..compute.views import matrix, repeated, transposed
 
 CHUNK = 64
@@ -32,8 +38,7 @@ class Net(NamedTuple):
     grads: Floats
     flipped: Floats  # the weights between hidden layers, transposed for the backward pass
     inputs: Floats  # (CHUNK, inputs): room for inputs that are not part of a batch
-    activations: Floats  # for each hidden layer, its output h
-    deltas: Floats  # for each hidden layer, ∂loss/∂z
+    activations: Floats  # for each hidden layer, its output h, until `backward` overwrites it
     outputs: Floats  # (CHUNK, outputs)
     pis: Floats  # room for the distribution that each row of outputs describes
     slopes: Floats  # ∂loss/∂outputs, which a loss fills in before `backward`
@@ -56,8 +61,7 @@ def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> No
 
 
 @inlined
-def forward(net: Net, inputs: Floats, rows: int) -> None:
-    """Fill a row of `net.outputs` for each row of inputs."""
+def _forward(net: Net, inputs: Floats, rows: int) -> None:
     depth = len(net.layers) - 1
     h = matrix(net.activations[0], 0, rows, net.layers[min(depth, 1)].inputs)
     if depth:
@@ -72,10 +76,16 @@ def forward(net: Net, inputs: Floats, rows: int) -> None:
 
     head = net.layers[depth]  # it has only a few units, so each one's weights form a row
     weights = matrix(net.params, head.weights, head.units, head.inputs)
-    for unit in range(head.units):
-        bias = net.params[head.biases + unit]
-        for row in range(rows):
-            net.outputs[row, unit] = dot(h, row, weights, unit) + bias
+    multiply_transposed(h, weights, repeated(net.params, head.biases, rows, head.units), net.outputs)
+
+
+@kernel
+def forward(net: Net, inputs: Floats, rows: int) -> None:
+    """Fill a row of `net.outputs` for each row of inputs."""
+    if rows == 1:  # the same code, compiled without its loops over rows
+        _forward(net, inputs, 1)
+    else:
+        _forward(net, inputs, rows)
 
 
 @inlined
@@ -117,17 +127,9 @@ def backward(net: Net, inputs: Floats) -> None:
     for index in range(depth - 1, -1, -1):
         layer = net.layers[index]
         # δ comes back through the weights above, and then through this layer's activation.
-        above, delta = delta, matrix(net.deltas[index], 0, rows, layer.units)
-        multiply(above, flipped, delta)
-        bias_grads = matrix(net.grads, layer.biases, 1, layer.units)
-        for j in range(0, layer.units, LANES):
-            column_sum = load(bias_grads, 0, j)
-            for row in range(rows):
-                strip = activate_backward(load(h, row, j), load(delta, row, j), net.activation)
-                store(delta, row, j, strip)
-                column_sum += strip
-            store(bias_grads, 0, j, column_sum)
-
+        multiply_back(delta, flipped, h, net.activation)
+        delta = h  # it has taken the place of h, which is no longer needed
+        add_rows(delta, matrix(net.grads, layer.biases, 1, layer.units))
         x = matrix(net.activations[index - 1], 0, rows, layer.inputs) if index else inputs
         weight_grads = matrix(net.grads, layer.weights, layer.inputs, layer.units)
         add_product(transposed(x), delta, weight_grads)

@@ -79,7 +79,6 @@ class Architecture:
         size = padded(int(places[-1]) + 1)
         widest = padded(max(self.sizes))
         params, grads, flipped = aligned_zeros(3, size)
-        activations, deltas = aligned_zeros(2, len(layers), CHUNK * widest)
         params[places] = weights
         return Net(
             layers,
@@ -91,8 +90,7 @@ class Architecture:
             grads,
             flipped,
             inputs=np.zeros((CHUNK, self.sizes[0]), np.float32),
-            activations=activations,
-            deltas=deltas,
+            activations=aligned_zeros(len(layers), CHUNK * widest),
             outputs=np.zeros((CHUNK, self.sizes[-1]), np.float32),
             pis=np.zeros((CHUNK, self.sizes[-1]), np.float32),
             slopes=np.zeros(CHUNK * self.sizes[-1], np.float32),
