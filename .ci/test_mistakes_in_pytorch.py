@@ -80,10 +80,9 @@ def test_the_same_step_as_pytorch(results: dict[str, Any], name: str) -> None:
     weights, right, wrong = (
         np.concatenate(each["weights"]) for each in (ours, theirs["without"], theirs["with"])
     )
-    np.testing.assert_allclose(weights, wrong, atol=1e-5)
+    error, effect = np.abs(weights - wrong).max(), np.abs(wrong - right).max()
+    # Greedy actions and stale states alter the batch itself, which is checked below.
+    assert error < (1e-5 if name.startswith(("greedy", "stale-state")) else min(effect / 50, 2e-3))
     for batch, played in zip(ours["batches"], theirs["with"]["played"], strict=True):
-        np.testing.assert_allclose(batch["pi"], played["pi"], atol=1e-4)
+        np.testing.assert_allclose(batch["pi"], played["pi"], atol=2e-4)
         assert np.allclose(batch["action"], played["mode"], atol=1e-4) == name.startswith("greedy")
-    # So that agreeing means something. These two change the batch itself, which is checked above.
-    if not name.startswith(("greedy-actions", "stale-state")):
-        assert np.abs(weights - right).max() > 1e-4

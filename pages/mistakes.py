@@ -15,7 +15,7 @@ shell.enter()
 lab = state.lab()
 
 ALL = "all"
-UNASKED_SECONDS = 4 * mistakes.OVERVIEW_SECONDS  # it fills in as it goes, so it need not wait for a click
+UNASKED_SECONDS = 2 * mistakes.OVERVIEW_SECONDS  # it fills in as it goes, so it need not wait for a click
 
 
 def budget(config: Config, seeds: int) -> str:
@@ -25,6 +25,11 @@ def budget(config: Config, seeds: int) -> str:
 def open_row(cell: int) -> None:
     if cell >= 0:
         views.put("mistake", list(MISTAKES)[cell])
+
+
+def preview(so_far: mistakes.Overview | None) -> None:
+    if so_far:
+        display.preview(charts.overview(so_far, is_clickable=False))
 
 
 def show_overview() -> None:
@@ -38,15 +43,15 @@ def show_overview() -> None:
         size=waiting.trials_size(jobs),
         unasked_seconds=UNASKED_SECONDS,
         button="Make each mistake",
-        preview=lambda so_far: so_far and display.preview(charts.overview(so_far, is_clickable=False)),
+        preview=preview,
     )
     assert result
     text.verdict(result.verdict, "bug_report")
     display.show_clickable(charts.overview(result), "mistake-rows", open_row)
     runs = budget(result.config, len(jobs[0][1]))
     st.caption(
-        f"Each row has {runs}. Dots are seeds; the bar is their median, with its 95% interval. The grey band is "
-        "the correct code's. Click a row to see its mistake."
+        f"Each row has {runs}. Dots are seeds; the bar is their median, with its 95% interval. The grey "
+        "band is the correct code's. Click a row to see its mistake."
     )
     reasons: dict[str, list[str]] = {}
     for name, mistake in MISTAKES.items():
@@ -72,7 +77,10 @@ def offer_home(name: str, why: str) -> None:
 
 def show_entry(name: str) -> None:
     right = mistakes.correct_config(lab.config, name)
-    wrong, seeds = right.replace(mistake=name), range(lab.seeds.first_seed, lab.seeds.first_seed + COMPARE_SEEDS)
+    wrong, seeds = (
+        right.replace(mistake=name),
+        range(lab.seeds.first_seed, lab.seeds.first_seed + COMPARE_SEEDS),
+    )
     sizes = (waiting.training_size(config, seeds) for config in (right, wrong))
     entry = waiting.require(
         mistakes.entry,
@@ -97,14 +105,21 @@ def show_entry(name: str) -> None:
     notes += [f"Both have an entropy bonus of {right.entropy_bonus:g}."] * (name == "entropy-sign")
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
-    st.caption(f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}")
+    st.caption(
+        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}"
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))
-        st.page_link("pages/train.py", label="Watch it train", icon=":material/play_arrow:", query_params=train)
+        st.page_link(
+            "pages/train.py", label="Watch it train", icon=":material/play_arrow:", query_params=train
+        )
         pinned = tuple(each.replace(episodes=Config().episodes) for each in (right, wrong))
         both = state.Lab(page="compare", config=right, pinned=pinned, compare_steps=right.steps or 1)
         st.page_link(
-            "pages/compare.py", label="Compare on more seeds", icon=":material/balance:", query_params=links.write(both)
+            "pages/compare.py",
+            label="Compare on more seeds",
+            icon=":material/balance:",
+            query_params=links.write(both),
         )
         exports.pictures(f"{write_config(wrong)}; {budget(right, len(seeds))} each")
 

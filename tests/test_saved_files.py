@@ -67,6 +67,18 @@ def test_version_1_opens_whole_with_the_settings_that_it_was_saved_with(name, da
     assert core.evaluate(run.policy, 5, greedy=True).lengths.tolist() == expected["greedy"]
 
 
+def test_version_2_opens_whole(data):
+    experiment = core.load(data / "version2.safetensors")
+    assert experiment.config == core.PRESETS["pendulum"].replace(steps=1500, hidden=(4,), envs=2)
+    assert (experiment.seeds, experiment.advantage, experiment.partial) == ([3, 5], None, False)
+    assert experiment.runs[1].episode_returns[-1] == -966.4058138785462  # as that release gave them
+    assert np.ravel(experiment.runs[0].policy.mean_and_sigma([[1, 0, 0.5]])) == pytest.approx(
+        [-0.011035, 1.2], abs=1e-5
+    )
+    raw = safetensors.numpy.load_file(data / "version2.safetensors")
+    np.testing.assert_equal(safetensors.numpy.load(to_bytes(experiment)), raw)
+
+
 @pytest.mark.parametrize("task", core.TASKS)
 def test_runs_trained_apart_make_an_experiment_that_is_saved_and_exported(task):
     config = core.Config(task=task, episodes=5, hidden=(7,), sigma=0.3, sigma_rule="by-state", epochs=9)
@@ -111,7 +123,7 @@ def edited(data, tensors=None, **metadata):
         (lambda d: b"", "empty"),
         (lambda d: pickle.dumps({"a": 1}), "not a safetensors"),
         (lambda d: safetensors.numpy.save({"w": np.zeros(3)}), "another program"),
-        (lambda d: edited(d, version="3"), "version 3"),
+        (lambda d: edited(d, version="4"), "version 4"),
         (lambda d: edited(d, config='{"hidden": [9]}'), "policy_weights has the shape"),
         (lambda d: d.replace(rb"scale_inputs\":true", rb"scale_inputs\":   0"), "checksum"),
         (lambda d: edited(d, partial="true"), "checksum"),

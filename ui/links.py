@@ -43,6 +43,8 @@ def write(lab: Lab) -> Link:
     values |= {} if is_reference else lab.seeds.model_dump(exclude_defaults=True)
     changed = [name for name in _FIELDS.get(lab.page, ()) if getattr(lab, name) != getattr(usual, name)]
     values |= {name: getattr(lab, name) for name in changed if name in _COUNTS}
+    if lab.page == "mistakes":  # where it names the entry on show
+        values.pop("mistake", None)
     link = {name: [write_value(value)] for name, value in values.items()}
     if {"question", "pinned"} & set(changed):
         link |= {

@@ -17,6 +17,7 @@ PAGES = {
     "compare": ("Compare", "balance"),
     "sweep": ("Sweep", "apps"),
     "gradients": ("Gradients", "scatter_plot"),
+    "mistakes": ("Mistakes", "bug_report"),
     "your_agent": ("Your agent", "upload_file"),
 }
 _HISTORY = (ROOT / "ui" / "history.js").read_text("utf-8")

@@ -21,7 +21,7 @@ _HIDDEN = {
     "compare": {"episodes", "steps", "seeds"},
     "sweep": {"seeds"},
     "your_agent": {"episodes", "seeds", "first_seed", "mistake"},
-    "mistakes": {"episodes", "steps", "seeds", "mistake"},
+    "mistakes": {"episodes", "seeds", "mistake"},
 }
 
 

@@ -9,7 +9,8 @@ import core
 from core.analysis.scores import Scores, score
 from core.experiments.experiment import Checkpoint, Experiment, Run
 from core.experiments.policy import Policy
-from core.settings.notation import counted, write_config
+from core.settings.mistakes import MISTAKES
+from core.settings.notation import counted, listed, write_config
 
 from . import state, text, uploads, views, waiting
 from .jobs import RUNS
@@ -17,9 +18,35 @@ from .jobs import RUNS
 MEDIAN = "median"
 
 
+def _say_what_is_unusual(lab: state.Lab) -> None:
+    config, opened = lab.config, uploads.opened_experiment(lab)
+    with st.container():
+        if mistake := config.active_mistake:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                words = f"These runs make a mistake on purpose: {MISTAKES[mistake].title}."
+                played = " Only training makes it: the policy is played correctly." * (lab.page != "train")
+                st.warning(words + played, icon=":material/bug_report:")
+                state.button("Mend it", "mend", lambda: setattr(lab, "config", config.replace(mistake=None)))
+        elif config.mistake:
+            title = MISTAKES[config.mistake].title
+            st.info(
+                f"The mistake “{title}” has no effect {config.why_idle('mistake')}.", icon=":material/info:"
+            )
+        if config.physics:
+            changes = listed(f"{name.replace('_', ' ')} {number:g}" for name, number in config.physics)
+            st.info(
+                f"The physics is changed: {changes}. Drawings keep the usual sizes.",
+                icon=":material/science:",
+            )
+        if opened and opened.advantage:
+            words = f"These runs took their advantages from a function, {text.plain(opened.advantage)}."
+            st.info(words, icon=":material/function:")
+
+
 def experiment(preview: Callable[[Experiment], None] | None = None) -> Experiment:
     """The experiment for the sidebar's settings. The page ends here until there is one."""
     lab = state.lab()
+    _say_what_is_unusual(lab)
     if opened := uploads.opened_experiment(lab):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(

@@ -19,6 +19,7 @@ NAMES = {
     "compare": ("measure",),
     "sweep": ("measure",),
     "gradients": ("seed", "checkpoint", "tab", "batch", "lambda", "episode"),
+    "mistakes": ("mistake",),
     "your_agent": ("tab",),
 }
 

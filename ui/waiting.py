@@ -90,6 +90,7 @@ def obtain(
     doing: str,
     size: Size = Size(),  # noqa: B008 - a tuple
     button: str = "Run",
+    unasked_seconds: float = SMALL_SECONDS,
     preview: Callable[[Result], None] | None = None,
     **options: Any,
 ) -> Result | None:
@@ -122,7 +123,7 @@ def obtain(
                     "Stopped." + " What is shown is partial." * bool(ticket.so_far), icon=":material/pause:"
                 )
             return ticket.so_far
-        if is_long and not ticket.approved and not known:
+        if size.seconds > unasked_seconds and not ticket.approved and not known:
             st.info(f"This is a larger job: about {text.duration(size.seconds)}.", icon=":material/timer:")
             st.button(button, f"start-{doing}", on_click=start, type="primary", icon=":material/play_arrow:")
             return None

@@ -49,13 +49,16 @@ def _example() -> Check:
     return diagnose(read_trace(EXAMPLE.with_suffix(".trace")))
 
 
-def _fault(fault: Fault) -> None:
+def _fault(fault: Fault, entry: dict[str, str]) -> None:
     with st.container(border=True):
         st.markdown(f"**{fault.mistake.title}** · {text.plain(fault.place)}")
         if fault.code:
             st.code(fault.code, "python", wrap_lines=True)
         st.markdown(text.plain(f"{fault.what} {fault.mistake.why}"))
         st.markdown(f"**Fix.** {text.plain(fault.mistake.fix)}")
+        st.page_link(
+            "pages/mistakes.py", label="See what it does", icon=":material/bug_report:", query_params=entry
+        )
 
 
 def _picture(weights: Weights) -> None:
@@ -69,7 +72,7 @@ def _picture(weights: Weights) -> None:
 
 def _findings(result: Check) -> None:
     for fault in result.faults:
-        _fault(fault)
+        _fault(fault, result.entry(fault))
     rows = [(":green[:material/check:]", sentence) for sentence in result.confirmed]
     rows += [(":orange[:material/question_mark:]", sentence) for sentence in result.unconfirmed]
     rows += [(":gray[:material/info:]", NOTES[note]) for note in result.notes]

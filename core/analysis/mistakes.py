@@ -38,11 +38,12 @@ SMALL = 0.2  # a mistake is called invisible only if a loss of this much area is
 TELLING = 0.9  # a diagnostic gives a mistake away if it puts this share of pairs of seeds in one order
 BONUS = 0.01  # for entropy-sign, where the settings have none
 OVERVIEW_SECONDS = 10
+Plan = dict[str, tuple[Job, Job]]
 OVERVIEW_SEEDS = (COMPARE_SEEDS, 20, 12, 8)
 
 
 def correct_config(config: Config, mistake: str | None = None) -> Config:
-    """The settings without any mistake, on a step budget, and with what this mistake needs if that is little."""
+    """The settings on a step budget with no mistake, and with an entropy bonus if this mistake needs one."""
     usual = COMPARE_STEPS if TASKS[config.task].can_terminate else config.episodes * config.max_steps
     bonus = config.entropy_bonus or (BONUS if mistake == "entropy-sign" else 0)
     return config.replace(mistake=None, steps=config.steps or usual, entropy_bonus=bonus).tidied()
@@ -135,20 +136,23 @@ class Effect:
     def verdict(self) -> str:
         task, seeds = TASKS[self.config.task].title, counted(len(self.wrong.areas), "seed")
         if not self.correct_code_learns:
-            return "We cannot tell: with these settings the correct code learns too little, so there is little to lose."
-        ends = f"the median seed ends at {self.wrong.ending.value:,.0f}, against {self.right.ending.value:,.0f} without it"
-        areas = f"averages {self.wrong.area.value:,.0f} over training, against {self.right.area.value:,.0f} without it"
+            return "We cannot tell: with these settings, even the correct code does not clearly learn."
+        ends = f"ends at {self.wrong.ending.value:,.0f}, against {self.right.ending.value:,.0f}"
+        areas = f"averages {self.wrong.area.value:,.0f} over training, against {self.right.area.value:,.0f}"
         if self.kind == FATAL:
-            return f"Fatal on {task}: {ends}. An untrained policy scores about {self.untrained:,.0f}."
+            untrained = f"An untrained policy scores about {self.untrained:,.0f}."
+            return f"Fatal on {task}: the median seed {ends} without it. {untrained}"
         if self.kind == SLOWER and self._area_differs and self.change.value < 0:
-            return f"Slower on {task}: the median seed {areas}. It ends at {self.wrong.ending.value:,.0f}, against {self.right.ending.value:,.0f}."
+            return f"Slower on {task}: the median seed {areas} without it. It {ends}."
         if self.kind == SLOWER:
-            return f"Slower on {task} to reach a good policy and keep it: {ends}."
+            return f"Slower on {task} to reach a good policy and keep it: the median seed {ends} without it."
         if self.kind == FASTER:
-            return f"Wrong, and yet faster on {task} with these settings: the median seed {areas}."
+            return f"Wrong, and yet faster on {task} with these settings: the median seed {areas} without it."
         lost = f"{max(-self.change.low, 0.01):.0%} of the learning"
         if self.kind == INVISIBLE:
-            return f"Invisible on {task}: {seeds} show no difference. At most it costs the median seed {lost}."
+            return (
+                f"Invisible on {task}: {seeds} show no difference. At most it costs the median seed {lost}."
+            )
         return f"We cannot tell: {seeds} show no clear difference, but it could cost the median seed {lost}."
 
 
@@ -167,10 +171,15 @@ class Tell(NamedTuple):
     def sentence(self, title: str) -> str:
         if not self.gives_it_away:
             return f"No diagnostic gives it away here. {title} is where to look, but the seeds overlap."
+        way = "higher" if self.wrong > self.right else "lower"
         return (
-            f"{title} gives it away: it averages {self.wrong:,.3g} with the mistake, and {self.right:,.3g} without. "
-            f"It is {'higher' if self.wrong > self.right else 'lower'} in {self.sorted_pairs:.0%} of pairs of seeds."
+            f"{title} gives it away: about {_figure(self.wrong)} with the mistake, and {_figure(self.right)} "
+            f"without. It is {way} in {self.sorted_pairs:.0%} of pairs of seeds."
         )
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.2g}"
 
 
 def _tell(right: Experiment, wrong: Experiment, name: str) -> Tell:
@@ -197,17 +206,25 @@ def entry(
 ) -> Entry:
     """One mistake. Its diagnostic is the catalogue's, unless only another gives it away."""
     config, watch = correct_config(config, mistake), watch or Watcher()
-    sides = []
-    for share, each in ((0.5, config), (1.0, config.replace(mistake=mistake))):
-        with watch.stage(share):
-            sides.append(train(each, seeds, watch=watch, memo=memo))
-        watch.so_far = lambda: None  # one side alone is no entry
+
+    def relay(inner: Watcher) -> None:  # one side so far is no entry, so `watch` is not handed on
+        watch.report(inner.fraction)
         if watch.stopped:
+            inner.stop()
+
+    def side(config: Config, share: float) -> Experiment:
+        with watch.stage(share):
+            result = train(config, seeds, watch=Watcher(relay), memo=memo)
+        if result.partial:
             raise Stopped
-    right, wrong = sides
+        return result
+
+    right, wrong = side(config, 0.5), side(config.replace(mistake=mistake), 1.0)
     tells = {name: _tell(right, wrong, name) for name in DIAGNOSTICS}
     usual, best = tells[MISTAKES[mistake].sign], max(tells.values(), key=lambda tell: tell.sorted_pairs)
-    effect = Effect(mistake, config, *map(Side.of_experiment, sides), untrained_score(config))
+    effect = Effect(
+        mistake, config, Side.of_experiment(right), Side.of_experiment(wrong), untrained_score(config)
+    )
     return Entry(right, wrong, effect, best if best.gives_it_away and not usual.gives_it_away else usual)
 
 
@@ -232,19 +249,21 @@ class Overview:
         return f"{opening}, {listed(parts)}." + f" For {unclear} we cannot tell." * bool(unclear)
 
 
-def plan_overview(config: Config, first_seed: int) -> dict[str, tuple[Job, Job]]:
+def plan_overview(config: Config, first_seed: int) -> Plan:
     """For each mistake that can be made, its runs without and with it. Slower settings get fewer seeds."""
     possible = [name for name in MISTAKES if not why_not(config, name)]
     seconds = (len(possible) + 2) * cost.run_seconds(correct_config(config)) / 2  # the same on every machine
     count = next((each for each in OVERVIEW_SEEDS if each * seconds <= OVERVIEW_SECONDS), OVERVIEW_SEEDS[-1])
     seeds = range(first_seed, first_seed + count)
     rights = {name: correct_config(config, name) for name in possible}
-    plan = {name: ((right, seeds), (right.replace(mistake=name), seeds)) for name, right in rights.items()}
+    plan: Plan = {
+        name: ((right, seeds), (right.replace(mistake=name), seeds)) for name, right in rights.items()
+    }
     cost.check_size([(each, count) for each, _ in jobs_of(plan)], kept=1)
-    return plan  # type: ignore[return-value]
+    return plan
 
 
-def jobs_of(plan: dict[str, tuple[Job, Job]]) -> list[Job]:
+def jobs_of(plan: Plan) -> list[Job]:
     return list(dict.fromkeys(job for pair in plan.values() for job in pair))
 
 
@@ -259,7 +278,8 @@ def overview(
     def so_far() -> Overview | None:
         for name, jobs in plan.items():
             if name not in effects and all(len(done[job]) == len(job[1]) for job in jobs):
-                effects[name] = Effect(name, jobs[0][0], *(Side.of_trials(done[job]) for job in jobs), untrained)
+                right, wrong = (Side.of_trials(done[job]) for job in jobs)
+                effects[name] = Effect(name, jobs[0][0], right, wrong, untrained)
         ordered = sorted(effects.values(), key=lambda each: (each.kind != FATAL, each.wrong.area.value))
         return Overview(correct_config(config), tuple(plan), tuple(ordered)) if ordered else None
 

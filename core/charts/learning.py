@@ -1,6 +1,6 @@
 """Curves through training."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
@@ -13,7 +13,7 @@ from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, sample
 from ..experiments.experiment import Checkpoint, Experiment, Run, running_mean
 from ..settings.config import GOAL
 from ..tasks import TASKS
-from .base import BLUE, GREY, ORANGE, Chart, layout, series_lines, table
+from .base import BLUE, GREY, ORANGE, Chart, layout, series_colour, series_lines, table
 
 CLOCKS = {"episodes": "Episodes", "steps": "Environment steps", "scores": "Scores in the log"}
 MOST_LINES = 100
@@ -217,8 +217,39 @@ def _arms_layout(task: str, clock: Clock, names: tuple[str, ...]) -> alt.TopLeve
 def arms(comparison: Comparison) -> Chart:
     task, curves = comparison.arms[0].config.task, comparison.curves
     data = {
-        "band": pd.concat(_band_frame(each, name) for name, each in curves.items()).reset_index(drop=True),
+        "band": _bands(curves),
         "levels": levels(task),
     }
     spec = _arms_layout(task, comparison.budget[0], tuple(curves))
     return Chart(spec, data, "The median learning curve of each configuration")
+
+
+@layout
+def _rivals_layout(title: str, names: tuple[str, ...], is_share: bool, has_seeds: bool) -> alt.TopLevelMixin:
+    colour, scale = series_colour(names), alt.Scale(domain=[-1, 1], clamp=True) if is_share else alt.Scale()
+    layers = _band("steps", title, colour, scale=scale, axis=alt.Axis(format="~g", tickCount=6))
+    if has_seeds:
+        thin = _thin_lines("steps", False).mark_line(strokeWidth=1, opacity=0.25)
+        layers = [thin.encode(color=colour, detail="seed:N", tooltip="seed:N"), *layers, *level_lines()]
+    return alt.layer(*layers, height=340)
+
+
+def _bands(sides: Mapping[str, Curves]) -> pd.DataFrame:
+    return pd.concat((_band_frame(each, name) for name, each in sides.items()), ignore_index=True)
+
+
+def rivals(task: str, seeds: list[int], sides: Mapping[str, Curves], description: str) -> Chart:
+    """The same seeds under each of a few settings."""
+    lines = (
+        _lines_frame(each, seeds).rename(columns={"name": "seed"}).assign(name=name)
+        for name, each in sides.items()
+    )
+    data = {"lines": pd.concat(lines, ignore_index=True), "band": _bands(sides), "levels": levels(task)}
+    return Chart(_rivals_layout(_mean_title(task), tuple(sides), False, True), data, description)
+
+
+def rival_diagnostics(sides: Mapping[str, Curves], name: str) -> Chart:
+    title, unit, _ = DIAGNOSTICS[name]
+    axis = unit if unit.startswith(title) else f"{title} · {unit}"
+    spec = _rivals_layout(axis, tuple(sides), name == "explained_variance", False)
+    return Chart(spec, {"band": _bands(sides)}, f"{title} through training")

@@ -17,7 +17,10 @@ _ROW = 24
 
 @layout
 def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMixin:
-    title = ["Mean " + ("episode length (steps)" if TASKS[task].can_fail else "return"), "over all of training"]
+    title = [
+        "Mean " + ("episode length (steps)" if TASKS[task].can_fail else "return"),
+        "over all of training",
+    ]
     axis = alt.Axis(title=None, labelLimit=210, labelFontSize=13, ticks=False, domain=False, grid=True)
     row = alt.Y("name:N", sort=alt.EncodingSortField("order", op="min"), axis=axis)
     colours = alt.Scale(domain=list(KINDS), range=[RED, ORANGE, BLUE, GREEN, GREY])
@@ -29,7 +32,9 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         alt.Tooltip("kind:N", title="Verdict"),
         alt.Tooltip("interval:N", title="Median (95% interval)"),
     ]
-    target = cells.mark_rect(opacity=0.001, cursor="pointer" if is_clickable else "default").encode(tooltip=tips)
+    target = cells.mark_rect(opacity=0.001, cursor="pointer" if is_clickable else "default").encode(
+        tooltip=tips
+    )
     return alt.layer(
         correct.mark_rect(color=GREY, opacity=0.18).encode(x="low:Q", x2="high:Q"),
         table("seeds").mark_circle(size=22, opacity=0.35).encode(x=x, y=row, color=colour),
@@ -40,7 +45,7 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         ),
         target.add_params(pick()) if is_clickable else target,
         height=60 + _ROW * rows,
-    ).configure_scale(bandPaddingInner=0)
+    )
 
 
 def overview(result: Overview, is_clickable: bool = True) -> Chart:
@@ -56,7 +61,11 @@ def overview(result: Overview, is_clickable: bool = True) -> Chart:
         for cell, name, kind, side in sides
     ]
     finished = {each.mistake for each in result.effects}
-    rows += [{"cell": -1, "name": MISTAKES[name].title, "kind": ""} for name in result.planned if name not in finished]
+    rows += [
+        {"cell": -1, "name": MISTAKES[name].title, "kind": ""}
+        for name in result.planned
+        if name not in finished
+    ]
     frame = pd.DataFrame(rows).reset_index(names="order")
     seeds = frame[["order", "name", "kind", "area"]].explode("area").dropna().astype({"area": float})
     cells = frame.drop(columns="area")
@@ -73,7 +82,9 @@ def _sides(curves: list[Curves]) -> dict[str, Curves]:
 
 def curves(entry: Entry) -> Chart:
     sides = _sides([learning_curves(each, "steps") for each in (entry.right, entry.wrong)])
-    return learning.rivals(entry.right.config.task, sides, "Every seed, with and without the mistake")
+    return learning.rivals(
+        entry.right.config.task, entry.right.seeds, sides, "Every seed, with and without the mistake"
+    )
 
 
 def diagnostic(entry: Entry) -> Chart:

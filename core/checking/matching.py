@@ -43,6 +43,7 @@ def match(method: dict[str, Any], notes: list[str]) -> Match | None:
     config = starting_config(task, algorithm).replace(**_USUAL)
     has_bootstrap = algorithm != "reinforce" and "gae_lambda" in method
     config = config.replace(bootstrap_cutoff=has_bootstrap and "cut-off-as-failure" not in notes)
+    config = config.replace(reward_to_go="whole-episode-returns" not in notes)
     unmatched = []
     for name in (name for name in _SAME_NAME if name in method):
         try:
@@ -59,7 +60,7 @@ def match(method: dict[str, Any], notes: list[str]) -> Match | None:
         f"rewards scaled by {method.get('reward_scale')}": method.get("reward_scale", 1) != 1,
         "shaped rewards": method.get("shaped_rewards"),
         "the Huber loss": method.get("huber_loss"),
-        "whole-episode returns": "whole-episode-returns" in notes,
+        "whole-episode returns": "whole-episode-returns" in notes and algorithm != "reinforce",
         "an attached target": "target-not-detached" in notes,
         "its σ": method.get("actions") == "gaussian",
     }

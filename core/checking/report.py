@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from numpy.typing import NDArray
 
@@ -10,6 +11,8 @@ from ..settings.config import ALGORITHM_NAMES
 from ..settings.mistakes import MISTAKES, NOTES, Mistake
 from ..settings.notation import counted, listed
 from .trace import Mark
+
+APP = "http://localhost:8501"
 
 
 class Fault(NamedTuple):
@@ -74,6 +77,14 @@ class Check(Result):
     def note(self, *ids: str) -> None:
         self.notes += [id for id in ids if id not in self.notes]
 
+    def entry(self, fault: Fault) -> dict[str, str]:
+        """The query that shows a fault on the Mistakes page, with this program's algorithm."""
+        algorithm = self.method.get("algorithm", "reinforce")
+        return {"mistake": fault.id} | ({} if algorithm == "reinforce" else {"preset": algorithm})
+
+    def link(self, fault: Fault) -> str:
+        return f"{APP}/mistakes?{urlencode(self.entry(fault))}"
+
     @property
     def verdict(self) -> str:
         return "faulty" if self.faults else "unexplained" if self.unconfirmed else "correct"
@@ -114,6 +125,8 @@ class Check(Result):
             lines += ["", f"{fault.place}  {fault.mistake.title} [{fault.id}]"]
             lines += [f"    > {fault.code}"] * bool(fault.code)
             lines += [f"    {fault.what} {fault.mistake.why}", f"    Fix: {fault.mistake.fix}"]
+            lines += [f"    See it: {self.link(fault)}"]
+        lines += ["", "`polelab app` serves those links."] * bool(self.faults)
         for label, sentences in (
             ("Confirmed", self.confirmed),
             ("Unexplained", self.unconfirmed),
@@ -146,7 +159,7 @@ class Check(Result):
             "summary": self.summary,
             "faults": [
                 {"id": f.id, "file": f.file, "line": f.line, "cell": f.cell or None, "code": f.code}
-                | {"what": f.what, "why": f.mistake.why, "fix": f.mistake.fix}
+                | {"what": f.what, "why": f.mistake.why, "fix": f.mistake.fix, "link": self.link(f)}
                 for f in self.faults
             ],
             "notes": [{"id": id, "text": NOTES[id]} for id in self.notes],
