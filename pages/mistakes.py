@@ -1,5 +1,9 @@
 """What does this bug look like, and does it matter?"""
 
+import re
+from difflib import SequenceMatcher
+from html import escape
+
 import streamlit as st
 
 from core.analysis import mistakes
@@ -62,9 +66,22 @@ def show_overview() -> None:
     exports.pictures(f"{write_config(result.config)}; {runs} each")
 
 
+def highlighted(line: str, other: str) -> str:
+    """HTML for a line of code, with what the other line lacks marked."""
+    ours, theirs = (re.findall(r"\w+|.", each) for each in (line, other))
+    changes = SequenceMatcher(None, ours, theirs).get_opcodes()
+    parts = ((kind, escape("".join(ours[start:end]))) for kind, start, end, *_ in changes)
+    return "".join(part if kind == "equal" else f"<mark>{part}</mark>" for kind, part in parts if part)
+
+
 def show_code(name: str) -> None:
     mistake = MISTAKES[name]
-    st.code(f"- {mistake.right}\n+ {mistake.wrong}", "diff", wrap_lines=True)
+    pairs = (mistake.right, mistake.wrong), (mistake.wrong, mistake.right)
+    rows = (
+        f"<dt>{side}</dt><dd>{highlighted(*pair)}</dd>"
+        for side, pair in zip(charts.SIDES, pairs, strict=True)
+    )
+    st.html(f'<dl class="two-lines">{"".join(rows)}</dl>')
     st.markdown(text.plain(f"{mistake.what} {mistake.why}") + f" **Fix.** {text.plain(mistake.fix)}")
 
 
@@ -106,7 +123,7 @@ def show_entry(name: str) -> None:
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
     st.caption(
-        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}"
+        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning[0].lower()}{meaning[1:]}"
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))

@@ -185,7 +185,8 @@ def test_stopping_gives_no_half_of_an_entry():
 def test_the_page_shows_an_entry_and_offers_settings_that_can_make_it():
     app = opened("mistakes", mistake="clip-wrong", steps="3000")
     assert "cannot be made outside PPO" in said(app.info) and not charts(app)
-    assert re.fullmatch(r"- .*torch\.min.*\n\+ .*torch\.max.*", app.code[0].value)
+    lines = "".join(each.proto.body for each in app.get("html"))
+    assert re.findall("<mark>(.*?)</mark>", lines) == ["min", "max"]
     labelled(app, "Make it with PPO on CartPole").click()
     assert charts(finished(app)) == 2 and "the same 30 seeds" in said(app.caption)
     assert app.query_params["mistake"] in ("clip-wrong", ["clip-wrong"])

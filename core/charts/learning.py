@@ -226,11 +226,14 @@ def arms(comparison: Comparison) -> Chart:
 
 @layout
 def _rivals_layout(title: str, names: tuple[str, ...], is_share: bool, has_seeds: bool) -> alt.TopLevelMixin:
-    colour, scale = series_colour(names), alt.Scale(domain=[-1, 1], clamp=True) if is_share else alt.Scale()
-    layers = _band("steps", title, colour, scale=scale, axis=alt.Axis(format="~g", tickCount=6))
+    colour, scale = series_colour(names), alt.Scale(zero=False)
+    if is_share:
+        scale = alt.Scale(domain=[-1, 1], clamp=True)
+    axis = alt.Axis(tickCount=6, labelExpr="abs(datum.value) < 1e4 ? datum.label : format(datum.value, '~s')")
+    layers = _band("steps", title, colour, scale=scale, axis=axis)
     if has_seeds:
         thin = _thin_lines("steps", False).mark_line(strokeWidth=1, opacity=0.25)
-        layers = [thin.encode(color=colour, detail="seed:N", tooltip="seed:N"), *layers, *level_lines()]
+        layers = [thin.encode(color=colour, detail="seed:N", tooltip="seed:N"), *layers]
     return alt.layer(*layers, height=340)
 
 
@@ -244,7 +247,7 @@ def rivals(task: str, seeds: list[int], sides: Mapping[str, Curves], description
         _lines_frame(each, seeds).rename(columns={"name": "seed"}).assign(name=name)
         for name, each in sides.items()
     )
-    data = {"lines": pd.concat(lines, ignore_index=True), "band": _bands(sides), "levels": levels(task)}
+    data = {"lines": pd.concat(lines, ignore_index=True), "band": _bands(sides)}
     return Chart(_rivals_layout(_mean_title(task), tuple(sides), False, True), data, description)
 
 

@@ -21,9 +21,11 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         "Mean " + ("episode length (steps)" if TASKS[task].can_fail else "return"),
         "over all of training",
     ]
-    axis = alt.Axis(title=None, labelLimit=210, labelFontSize=13, ticks=False, domain=False, grid=True)
+    axis = alt.Axis(
+        title=None, labelLimit=210, labelFontSize=13, ticks=False, domain=False, grid=True, labelFlush=False
+    )
     row = alt.Y("name:N", sort=alt.EncodingSortField("order", op="min"), axis=axis)
-    colours = alt.Scale(domain=list(KINDS), range=[RED, ORANGE, BLUE, GREEN, GREY])
+    colours = alt.Scale(domain=[*KINDS, "correct"], range=[RED, ORANGE, BLUE, GREEN, GREY, GREY])
     colour = alt.Color("kind:N", scale=colours, legend=None)
     x = alt.X("area:Q", title=title, scale=alt.Scale(zero=TASKS[task].can_fail), axis=alt.Axis(tickCount=5))
     cells, correct = table("cells").encode(y=row), table("correct")
@@ -51,7 +53,7 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
 def overview(result: Overview, is_clickable: bool = True) -> Chart:
     """A row's `cell` is its mistake's place in the catalogue, or −1 for the correct code."""
     right = next((each for each in result.effects if each.config == result.config), result.effects[0]).right
-    sides = [(-1, CORRECT, "", right)] + [
+    sides = [(-1, CORRECT, "correct", right)] + [
         (list(MISTAKES).index(each.mistake), MISTAKES[each.mistake].title, each.kind, each.wrong)
         for each in result.effects
     ]
