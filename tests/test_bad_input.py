@@ -127,7 +127,7 @@ def test_every_setting_has_help_and_valid_stops():
         (lambda p: core.evaluate(p, noise=math.nan), "noise"),
         (lambda p: core.evaluate(p, physics=core.Physics(half_length=0)), "half_length"),
         (lambda _: core.evaluate("policy.onnx"), "Policy"),
-        (lambda _: core.compare({"one": core.Config()}), "two to six"),
+        (lambda _: core.compare({"one": core.Config()}), "two to eight"),
         (lambda _: core.sweep(core.Config(), [core.Axis("epochs", (1, 2))]), "epochs has no effect"),
         (
             lambda _: core.sweep(

@@ -121,7 +121,7 @@ def test_a_file_is_never_replaced_unasked(polelab):
         ("train --out nowhere/a", "Cannot write"),
         ("train --out a --csv a", "of its own"),
         ("evaluate absent.onnx", "No such file"),
-        ("compare ppo", "two to six"),
+        ("compare ppo", "two to eight"),
         ("compare gae_lambda=0 gae_lambda=1", "gae_lambda has no effect with REINFORCE"),
         ("compare ppo pendulum", "one task"),
         ("compare ppo steps=5", "--steps"),
@@ -161,3 +161,30 @@ def test_help_does_not_load_numba():
     )
     assert "gamma" in result.stdout
     assert "numba" not in result.stderr and "pydantic" in result.stderr
+
+
+def test_seeds_are_a_count_a_range_or_a_list(polelab):
+    for seeds, expected in (("2", [0, 1]), ("4-6", [4, 5, 6]), ("9,3", [9, 3])):
+        _, out, _ = polelab("train", "--episodes", 5, "--seeds", seeds, "--json")
+        assert [run["seed"] for run in json.loads(out)["runs"]] == expected
+    assert polelab("train", "--seeds", "many")[0] == 2
+    assert polelab("train", "--seeds", "0-99999999999999")[0] == polelab("train", "--seeds", "5-2")[0] == 1
+
+
+def test_compare_takes_files_and_marks_a_mistake(polelab, data):
+    _, out, _ = polelab(
+        "train", "--steps", 2000, "--seeds", 6, "--mistake", "sign", "--out", "bad.safetensors"
+    )
+    assert out.startswith("Broken on purpose") and "Area under the curve, over steps" in out
+    code, out, _ = polelab(
+        "compare", "bad.safetensors", "gamma=0.9", data / "logs/three_seeds.csv", "--seeds", "1-6"
+    )
+    assert code == 0 and "bad.safetensors (mistake: sign)" in out and "only as far as 2,000 steps" in out
+    assert "No such file" in polelab("compare", "ppo", "absent.csv")[2]
+
+
+def test_a_wide_sweep_prints_its_best_cells_and_saves_them_all(polelab):
+    axes = "gamma=0.5:0.99:4", "learning_rate=0.001:0.1:3", "mistake=none,sign"
+    _, out, _ = polelab("sweep", *axes, "--steps", 500, "--seeds", 1, "--measure", "area", "--csv", "a.csv")
+    best = pd.read_csv("a.csv").query("stage == 'grid'")["area"].max()
+    assert "best 20 of 24 cells" in out and out.splitlines()[2].split()[4] == f"{best:.0f}"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import core
+from core.analysis import ranking
 from core.analysis.comparison import Arm, Comparison, plan_comparison
 from core.analysis.trials import Trial
 from core.experiments.memo import Memo
@@ -15,8 +16,9 @@ from core.settings.questions import QUESTIONS
 NEVER = [np.inf] * 30
 
 
-def arm(name, scores, steps, **settings):
-    trials = (Trial(i, *pair, False, np.zeros(1)) for i, pair in enumerate(zip(scores, steps, strict=True)))
+def arm(name, scores, steps, areas=None, **settings):
+    rows = zip(scores, steps, [np.nan] * len(scores) if areas is None else areas, strict=True)
+    trials = (Trial(i, score, when, False, np.zeros(1), area) for i, (score, when, area) in enumerate(rows))
     return Arm(name, core.Config(**settings), tuple(trials))
 
 
@@ -62,7 +64,25 @@ def test_leaders_that_cannot_be_told_apart_share_the_credit():
         (
             (arm("Capped", [500] * 30, NEVER, max_steps=200), arm("Free", [500] * 30, around(9e3, 0))),
             "We cannot tell which ends with a higher score. Steps to solve are not measured for Capped. "
-            "Solved means a mean of 475, which a cap of 200 steps rules out.",
+            "Solved means a mean of 475, which a cap of 200 steps rules out. Curves of different kinds (every "
+            "episode with a cap of 200 and every episode with a cap of 500) are not tested against each "
+            "other on area.",
+        ),
+        (
+            (arm("A", [500] * 30, NEVER, around(400, 0)), arm("B", [500] * 30, NEVER, around(250, 1))),
+            "No seed solved it. We cannot tell which ends with a higher score. A has more area under its "
+            "curve than B.",
+        ),
+        (
+            (
+                arm("A", around(400, 0), around(9e3, 0), around(400, 0)),
+                arm("B", [9] * 12, NEVER[:12], [9] * 12),
+            ),
+            "A solves sooner, ends with a higher score and has more area under its curve than B.",
+        ),
+        (
+            (arm("A", [500] * 30, NEVER), arm("B", [9], NEVER[:1])),
+            "There are too few seeds of B for any verdict: use at least 6.",
         ),
     ],
 )
@@ -74,7 +94,7 @@ def test_a_perfect_run_under_a_low_cap_has_not_failed():
     assert arm("Capped", [500] * 30, NEVER, max_steps=200).summary["failed"].text(".0%") == "–"
 
 
-@pytest.mark.parametrize("count", range(2, 7))
+@pytest.mark.parametrize("count", range(2, 9))
 def test_the_fewest_seeds_are_enough_for_a_clear_case(count):
     fewest = Comparison(tuple(arm(str(n), [1, 2], [1, 2]) for n in range(count))).fewest_seeds
     arms = (arm(f"A{n}", around(300, n, fewest), around(10 ** (n + 2), n, fewest)) for n in range(count))
@@ -86,18 +106,30 @@ def random_comparison(rng):
     for name in "UVWXYZ"[: rng.integers(2, 7)]:
         steps = rng.lognormal(rng.choice([9, 9.2, 10]), 0.3, seeds)
         steps[rng.random(seeds) < rng.choice([0, 0, 0.3, 0.7, 1])] = np.inf
-        arms.append(arm(name, rng.normal(rng.choice([150, 400, 490]), 30, seeds).clip(9, 500), steps))
+        arms.append(
+            arm(
+                name,
+                rng.normal(rng.choice([150, 400, 490]), 30, seeds).clip(9, 500),
+                steps,
+                rng.normal(rng.choice([150, 300]), 30, seeds),
+            )
+        )
     return Comparison(tuple(arms))
 
 
-def test_every_sentence_agrees_with_its_table():
+def test_every_sentence_agrees_with_its_table(monkeypatch):
+    monkeypatch.setattr(ranking, "LONGEST", 1000)
     rng, claims = np.random.default_rng(0), 0
     for page in (random_comparison(rng) for _ in range(120)):
         arms = {each.name: each for each in page.arms}
         pairs = {frozenset((pair.first.name, pair.second.name)): pair for pair in page.pairs}
         said = set()
         for sentence in page.verdict.split(". "):
-            measures = [m for m, sign in (("speed", "solve"), ("score", "higher")) if sign in sentence]
+            measures = [
+                m
+                for m, sign in (("speed", "solve"), ("score", "higher"), ("area", "area"))
+                if sign in sentence
+            ]
             clauses, _, undecided = sentence.partition("; ")
             credited = []
             for clause in clauses.split(", and ") if " than " in clauses else ():
@@ -113,6 +145,8 @@ def test_every_sentence_agrees_with_its_table():
                     ours, theirs = arms[winner], arms[loser]
                     if measure == "score":
                         assert ours.scores.mean() > theirs.scores.mean()
+                    elif measure == "area":
+                        assert ours.areas.mean() > theirs.areas.mean()
                     elif "more often" in clause:
                         assert ours.solvers > theirs.solvers
                     else:
@@ -121,12 +155,35 @@ def test_every_sentence_agrees_with_its_table():
             assert not any(getattr(pairs[two], m).winner for two in pairs if two <= level for m in measures)
             if credited and "score" in measures:
                 assert max(page.arms, key=lambda each: each.scores.mean()).name in {*credited, *level}
-        assert said == {m for pair in page.pairs for m in ("speed", "score") if getattr(pair, m).winner}
+        assert said == {
+            m for pair in page.pairs for m in ("speed", "score", "area") if getattr(pair, m).winner
+        }
         assert "No seed" not in page.verdict or not any(each.solvers for each in page.arms)
     assert claims > 300
 
 
-@pytest.mark.parametrize(("arms", "pages"), [(2, 150), (6, 40)])
+@pytest.mark.parametrize(
+    ("beaten", "words"),
+    [
+        ({"A": "BCDE"}, "A solves sooner than the other four."),
+        (
+            {"A": "CDE", "B": "CDE"},
+            "A and B both solve sooner than the other three; we cannot tell those two apart.",
+        ),
+        (
+            {"A": "CDE", "B": "E"},
+            "A and B both solve sooner than at least one of the others; we cannot tell those two apart.",
+        ),
+        ({"A": "DE"}, "A solves sooner than at least two of the others; we cannot tell it from B or C."),
+    ],
+)
+def test_a_sentence_that_would_be_long_counts_the_losers(beaten, words, monkeypatch):
+    monkeypatch.setattr(ranking, "LONGEST", 0)
+    wins = [(winner, loser) for winner, losers in beaten.items() for loser in losers]
+    assert ranking.sentence(list("ABCDE"), wins, ranking.SOONER) == words
+
+
+@pytest.mark.parametrize(("arms", "pages"), [(2, 150), (8, 25)])
 def test_a_configuration_is_seldom_called_different_from_itself(arms, pages):
     halves = core.compare({"a": core.Config(), "b": core.Config()}, seeds=200, steps=40_000).arms
     pool, rng, alarms = [trial for half in halves for trial in half.trials], np.random.default_rng(0), 0
@@ -153,8 +210,8 @@ def test_a_baseline_helps_on_equal_budgets_and_separate_seeds():
 
 def test_nothing_else_moves_a_configurations_seeds():
     configs = QUESTIONS["gamma"].configs
-    before = plan_comparison(configs, 10, 1000, 0)
-    after = plan_comparison(dict(list(configs.items())[:0:-1]), 20, 5000, 0)
+    before = plan_comparison(configs, 10, 1000, 0).jobs
+    after = plan_comparison(dict(list(configs.items())[:0:-1]), 20, 5000, 0).jobs
     assert all(seeds[:10] == before[name][1] for name, (_, seeds) in after.items())
 
 

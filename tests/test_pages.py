@@ -360,3 +360,20 @@ def test_a_dead_curve_points_to_the_checker_which_takes_only_traces(data):
     assert "train.py: " in said(upload(app, ("train.py", EXAMPLE.read_bytes())).error)
     upload(app, ("train.trace", EXAMPLE.with_suffix(".trace").read_bytes()))
     assert "1 fault" in said(app.info) and "example" not in said(app.info) and not app.error
+
+
+def test_compare_takes_eight_pins_and_marks_a_mistake():
+    pins = ["mistake=sign", "baseline=running-mean", *(f"gamma=0.{n}" for n in range(1, 7))]
+    app = opened("compare", pin=pins, compare_seeds="2", compare_steps="300", measure="area")
+    assert "Some of these runs make a mistake on purpose: “Wrong sign”" in said(app.warning)
+    assert len(app.table[0].value) == 8 and "Wrong sign" in app.table[0].value.index[0]
+    assert "at most eight" in said(opened("compare", pin=[*pins, "ppo"], compare_steps="300").error)
+
+
+def test_baselines_and_mistakes_can_be_swept_on_the_page():
+    app = opened("sweep", episodes="10", sweep_seeds="1", measure="area")
+    finished(control(app.selectbox, "Across").select("mistake").run())
+    finished(control(app.selectbox, "Up").select("baseline").run())
+    finished(app.multiselect[0].set_value(["off", "no-log"]).run())
+    assert app.query_params["axis"] == ["mistake=off,no-log", "baseline=off,running-mean,on"]
+    assert "has an area of" in said(app.info) and "Some of these runs" in said(app.warning)

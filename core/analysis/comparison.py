@@ -15,7 +15,7 @@ from ..experiments import cost
 from ..experiments.experiment import Experiment
 from ..experiments.memo import Memo
 from ..experiments.parallel import Stopped, Watcher, run_tasks
-from ..experiments.result import Frame, Picture, Result, mistakes_of
+from ..experiments.result import Frame, Picture, Result, marked, mistakes_of
 from ..experiments.training import seeds_from, warn_of_idle
 from ..settings.config import (
     COMPARE_SEEDS,
@@ -186,6 +186,8 @@ class Comparison(Result):
     def about(self) -> str:
         clock, budget = self.budget
         names = listed(ranking.quoted([arm.label for arm in self.arms]).values())
+        if len(names) > ranking.LONGEST / 2:
+            names = marked(f"{len(self.arms)} configurations", self.mistake)
         return f"{names}; {self._seeds}, of {counted(budget, clock[:-1])}.\n{self.verdict}"
 
     def chart(self, show: str = "returns") -> Picture:

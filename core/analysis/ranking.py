@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from ..settings.notation import listed
 
+LONGEST = 160  # characters in a sentence that names every loser
+_NUMBERS = "none", "one", "two", "three", "four", "five", "six", "seven"
+
 
 class Claim(NamedTuple):
     """What is claimed of a winner, in the singular and the plural."""
@@ -38,7 +41,25 @@ def sentence(names: Sequence[str], wins: Iterable[tuple[str, str]], claim: Claim
         if beaten := tuple(name for name in names if (leader, name) in wins):
             groups.setdefault(beaten, []).append(leader)
     clauses = [f"{_subject(group, claim)} than {listed(beaten)}" for beaten, group in groups.items()]
-    return f"{', and '.join(clauses)}{_undecided(leaders, groups)}."
+    full = f"{', and '.join(clauses)}{_undecided(leaders, groups)}."
+    return full if len(full) <= LONGEST or len(names) < 5 else _brief(len(names), leaders, groups, claim)
+
+
+def _brief(count: int, leaders: list[str], groups: Mapping[tuple[str, ...], list[str]], claim: Claim) -> str:
+    """Names each leader once, and only counts those that they beat."""
+    winners = [name for name in leaders if any(name in group for group in groups.values())]
+    fewest, level = min(map(len, groups)), [name for name in leaders if name not in winners]
+    whom = (
+        f"the other {_NUMBERS[fewest]}"
+        if fewest + len(winners) == count
+        else f"at least {_NUMBERS[fewest]} of the others"
+    )
+    tie = (
+        f"; we cannot tell {'it' if len(winners) == 1 else 'them'} from {listed(level, 'or')}"
+        if level
+        else _undecided(leaders, {(): winners})
+    )
+    return f"{_subject(winners, claim)} than {whom}{tie}."
 
 
 def _subject(group: list[str], claim: Claim) -> str:
@@ -50,6 +71,5 @@ def _undecided(leaders: list[str], groups: Mapping[tuple[str, ...], list[str]]) 
     if len(leaders) == 1:
         return ""
     if list(groups.values()) == [leaders]:
-        count = ("two", "three", "four", "five", "six", "seven", "eight")[len(leaders) - 2]
-        return f"; we cannot tell those {count} apart"
+        return f"; we cannot tell those {_NUMBERS[len(leaders)]} apart"
     return f"; we cannot tell {listed(leaders)} apart"

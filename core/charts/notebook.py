@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from ..checking.report import Check
 
 WIDTH = 640
-COLUMNS = 3
 
 
 def _inline(frame: pd.DataFrame) -> alt.InlineData:
@@ -64,10 +63,11 @@ def drawn(
     if isinstance(charts, Chart):
         whole, title = _filled(charts, WIDTH), charts.description
     else:
-        parts = (_filled(each, WIDTH // COLUMNS - 40) for each in charts)
-        titles = (alt.Title(each.description, fontSize=11, limit=WIDTH // COLUMNS) for each in charts)
+        columns = 2 if len(charts) == 4 else 3
+        parts = (_filled(each, WIDTH // columns - 40) for each in charts)
+        titles = (alt.Title(each.description, fontSize=11, limit=WIDTH // columns) for each in charts)
         whole = alt.concat(
-            *(p.properties(title=t) for p, t in zip(parts, titles, strict=True)), columns=COLUMNS
+            *(p.properties(title=t) for p, t in zip(parts, titles, strict=True)), columns=columns
         )
     about = [line for part in result.about.splitlines() for line in textwrap.wrap(part, 118)]
     whole.title = alt.Title(

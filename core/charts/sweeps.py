@@ -7,7 +7,7 @@ import pandas as pd
 from ..analysis.scores import score_range
 from ..analysis.sweeps import Cell, Sweep
 from ..settings.config import SETTINGS
-from ..settings.notation import listed, show_setting
+from ..settings.notation import show_setting
 from .base import BLUE, ORANGE, Chart, layout, pick, table
 
 TITLES = {"score": "Mean final score", "speed": "Median steps to solve", "area": "Mean area under the curve"}
@@ -92,8 +92,8 @@ def grid(result: Sweep, is_clickable: bool) -> Chart:
         rows.append(row)
     axes = [(SETTINGS[a.name].label, tuple(show_setting(a.name, v) for v in a.values)) for a in result.axes]
     spec = _layout((*axes, ("", ("",)))[:2], TITLES[result.measure], is_clickable)
-    others = [f"{name} {value}" for (name, _), value in zip(axes, _labels(result, held), strict=True)][2:]
-    where = f"at {listed(others)}" if others else "for each choice of settings"
+    others = [f"{name}: {value}" for (name, _), value in zip(axes, _labels(result, held), strict=True)][2:]
+    where = f"({'; '.join(others)})" if others else "for each choice of settings"
     return Chart(spec, {"cells": pd.DataFrame(rows)}, f"{TITLES[result.measure]} {where}")
 
 

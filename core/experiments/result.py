@@ -5,6 +5,7 @@ waits for neither Altair nor pandas.
 """
 
 import base64
+import io
 from collections.abc import Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Picture: TypeAlias = "altair.TopLevelMixin"
 Frame: TypeAlias = "pandas.DataFrame"
-SHARPNESS = 1.5  # a picture's pixels to each of the page's
+SHARPNESS = 2  # a picture's pixels to each of the page's
 
 
 class Result:
@@ -37,14 +38,21 @@ class Result:
     def _repr_mimebundle_(self, **_: Any) -> Any:
         """Jupyter gets a PNG, which is small whatever the data, and shows without a network."""
         import vl_convert
+        from PIL import Image
 
         try:
             spec = self.chart().to_dict(validate=False)
         except Refusal:  # it has nothing to draw
             return None
-        png = vl_convert.vegalite_to_png(spec, scale=SHARPNESS, allowed_base_urls=[])
-        width = round(int.from_bytes(png[16:20]) / SHARPNESS)
-        return {"image/png": base64.b64encode(png).decode()}, {"image/png": {"width": width}}
+        drawn = Image.open(
+            io.BytesIO(vl_convert.vegalite_to_png(spec, scale=SHARPNESS, allowed_base_urls=[]))
+        )
+        drawn.convert("RGB").quantize().save(
+            png := io.BytesIO(), "PNG"
+        )  # 256 colours take a quarter of the room
+        return {"image/png": base64.b64encode(png.getvalue()).decode()}, {
+            "image/png": {"width": drawn.width // SHARPNESS}
+        }
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
