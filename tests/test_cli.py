@@ -97,7 +97,7 @@ def test_compare_and_sweep(polelab):
     report = json.loads(
         polelab("compare", "ppo", "learning_rate=0", "--seeds", 10, "--steps", 40_000, "--json")[1]
     )
-    assert [pair["better"] for pair in report["pairs"]] == ["ppo", "ppo"]
+    assert [pair["better"] for pair in report["pairs"]] == ["ppo"] * 3
     report = json.loads(polelab("sweep", "learning_rate=0,0.003", "--episodes", 100, "--json")[1])
     assert report["best"]["settings"] == {"learning_rate": 0.003}
 
@@ -138,11 +138,11 @@ def test_errors_exit_non_zero_and_name_the_cause(arguments, cause, polelab):
 def test_ctrl_c_saves_what_was_learned(polelab, monkeypatch):
     train_seed = training.train_seed
 
-    def interrupted(config, seed):
+    def interrupted(*arguments):
         for _ in range(2):  # as `timeout` delivers it
             signal.raise_signal(signal.SIGINT)
             time.sleep(0.2)
-        return train_seed(config, seed)
+        return train_seed(*arguments)
 
     monkeypatch.setattr(training, "train_seed", interrupted)
     code, out, error = polelab("train", "--episodes", 500_000, "--seeds", 1, "--out", "a.safetensors")

@@ -64,9 +64,9 @@ def test_leaders_that_cannot_be_told_apart_share_the_credit():
         (
             (arm("Capped", [500] * 30, NEVER, max_steps=200), arm("Free", [500] * 30, around(9e3, 0))),
             "We cannot tell which ends with a higher score. Steps to solve are not measured for Capped. "
-            "Solved means a mean of 475, which a cap of 200 steps rules out. Curves of different kinds (every "
-            "episode with a cap of 200 and every episode with a cap of 500) are not tested against each "
-            "other on area.",
+            "Solved means a mean of 475, which a cap of 200 steps rules out. Curves of different kinds "
+            "(every episode with a cap of 200 and every episode with a cap of 500) are not tested against "
+            "each other on area.",
         ),
         (
             (arm("A", [500] * 30, NEVER, around(400, 0)), arm("B", [500] * 30, NEVER, around(250, 1))),

@@ -72,8 +72,8 @@ def test_a_result_is_short_and_small_and_draws_itself(results, kind):
     assert len(result.frame()) and isinstance(result.chart(), alt.TopLevelMixin)
     assert len(json.dumps(result.chart().to_dict())) < 200_000
     png = base64.b64decode(result._repr_mimebundle_()[0]["image/png"])
-    red, _, blue = np.array(Image.open(io.BytesIO(png)).convert("RGB"), int).T
-    assert len(png) < 150_000 and (abs(red - blue) > 50).mean() > 0.001, "its coloured marks are drawn"
+    pixels = np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+    assert len(png) < 150_000 and (np.ptp(pixels, axis=2) > 50).mean() > 0.001, "its coloured marks are drawn"
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -66,8 +66,8 @@ def test_longer_runs_count_only_as_far_as_the_shortest():
     comparison = core.compare({"long": long, "short": core.train(SHORT.replace(hidden=64), 6)})
     first, second = comparison.arms
     assert np.isfinite(long.steps_to_solve).any() and not first.solvers
-    assert first.areas == pytest.approx(second.areas, rel=0.02), "they are the same runs up to there"
-    assert first.scores == pytest.approx(second.scores, rel=0.1)
+    assert first.areas.tolist() == second.areas.tolist(), "they are the same runs up to there"
+    assert first.scores.tolist() == second.scores.tolist()
     assert "only as far as 3,000 steps" in comparison.verdict and "for “long”" in comparison.verdict
 
 
@@ -165,11 +165,9 @@ def test_a_sweep_of_three_numpy_axes_by_area():
 
 
 def test_baselines_mistakes_and_physics_are_axes():
-    texts = "baseline=critic,none,rloo", "mistake=none,sign", "physics=off,g:5"
-    pendulum = core.Config(task="pendulum", steps=400, episodes_per_update=2)
-    gravity = core.TASKS["pendulum"].physics._fields[0]
-    sweep = core.sweep(pendulum, [core.Axis.read(text.replace("g:", f"{gravity}:")) for text in texts], 1)
-    assert len({cell.score for cell in sweep.cells}) == 12
+    texts = "baseline=critic,none,rloo", "mistake=none,sign", "physics=off,half_length:1+gravity:5"
+    sweep = core.sweep(SHORT.replace(episodes_per_update=2), [core.Axis.read(text) for text in texts], 1)
+    assert len({cell.area for cell in sweep.cells}) == 12
     assert "Mistake Wrong sign" in sweep.describe(sweep.cells[-1])
 
 

@@ -134,15 +134,16 @@ class Finished:
 def _trial(index: int, curve: Curve, budget: Budget) -> Trial:
     """A curve as far as the budget. With no policy to evaluate, its score is its height there."""
     (clock, end), steps = budget, curve.moments("steps")
-    grid, moments = grid_up_to(end), curve.moments(clock)
+    moments = curve.moments(clock)
     assert moments is not None
-    heights = running_mean(curve.values) if curve.is_complete else curve.values
-    line = np.interp(grid, moments, heights) if len(moments) else np.full(len(grid), np.nan)
-    solved = first_reaching(curve.values[moments <= end], TASKS[curve.task].solved)
-    when = (
-        math.nan if steps is None or not curve.is_complete else math.inf if solved is None else steps[solved]
-    )
-    return Trial(index, float(line[-1]), float(when), False, line, mean_height(moments, heights, end))
+    grid, values, moments = grid_up_to(end), curve.values[moments <= end], moments[moments <= end]
+    heights = running_mean(values) if curve.is_complete else values
+    line = np.interp(grid, moments, heights) if len(values) else np.full(len(grid), np.nan)
+    when = math.nan
+    if steps is not None and curve.is_complete:
+        solved = first_reaching(values, TASKS[curve.task].solved)
+        when = math.inf if solved is None else float(steps[solved])
+    return Trial(index, float(line[-1]), when, False, line, mean_height(moments, heights, end))
 
 
 def _logged(curves: Sequence[Curve]) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..settings.notation import listed
 
-LONGEST = 160  # characters in a sentence that names every loser
+LONGEST = 260  # characters in a sentence that names every loser
 _NUMBERS = "none", "one", "two", "three", "four", "five", "six", "seven"
 
 
