@@ -122,9 +122,8 @@ def show_entry(name: str) -> None:
     notes += [f"Both have an entropy bonus of {right.entropy_bonus:g}."] * (name == "entropy-sign")
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
-    st.caption(
-        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning[0].lower()}{meaning[1:]}"
-    )
+    notes.append("Thick lines are medians, and bands hold the middle half.")
+    st.caption(f"{' '.join(notes)} {title}: {meaning[0].lower()}{meaning[1:]}")
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))
         st.page_link(
