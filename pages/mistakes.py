@@ -1,5 +1,9 @@
 """What does this bug look like, and does it matter?"""
 
+import re
+from difflib import SequenceMatcher
+from html import escape
+
 import streamlit as st
 
 from core.analysis import mistakes
@@ -15,7 +19,7 @@ shell.enter()
 lab = state.lab()
 
 ALL = "all"
-UNASKED_SECONDS = 4 * mistakes.OVERVIEW_SECONDS  # it fills in as it goes, so it need not wait for a click
+UNASKED_SECONDS = 2 * mistakes.OVERVIEW_SECONDS  # it fills in as it goes, so it need not wait for a click
 
 
 def budget(config: Config, seeds: int) -> str:
@@ -25,6 +29,11 @@ def budget(config: Config, seeds: int) -> str:
 def open_row(cell: int) -> None:
     if cell >= 0:
         views.put("mistake", list(MISTAKES)[cell])
+
+
+def preview(so_far: mistakes.Overview | None) -> None:
+    if so_far:
+        display.preview(charts.overview(so_far, is_clickable=False))
 
 
 def show_overview() -> None:
@@ -38,15 +47,15 @@ def show_overview() -> None:
         size=waiting.trials_size(jobs),
         unasked_seconds=UNASKED_SECONDS,
         button="Make each mistake",
-        preview=lambda so_far: so_far and display.preview(charts.overview(so_far, is_clickable=False)),
+        preview=preview,
     )
     assert result
     text.verdict(result.verdict, "bug_report")
     display.show_clickable(charts.overview(result), "mistake-rows", open_row)
     runs = budget(result.config, len(jobs[0][1]))
     st.caption(
-        f"Each row has {runs}. Dots are seeds; the bar is their median, with its 95% interval. The grey band is "
-        "the correct code's. Click a row to see its mistake."
+        f"Each row has {runs}. Dots are seeds; the bar is their median, with its 95% interval. The grey "
+        "band is the correct code's. Click a row to see its mistake."
     )
     reasons: dict[str, list[str]] = {}
     for name, mistake in MISTAKES.items():
@@ -57,9 +66,22 @@ def show_overview() -> None:
     exports.pictures(f"{write_config(result.config)}; {runs} each")
 
 
+def highlighted(line: str, other: str) -> str:
+    """HTML for a line of code, with what the other line lacks marked."""
+    ours, theirs = (re.findall(r"\w+|.", each) for each in (line, other))
+    changes = SequenceMatcher(None, ours, theirs).get_opcodes()
+    parts = ((kind, escape("".join(ours[start:end]))) for kind, start, end, *_ in changes)
+    return "".join(part if kind == "equal" else f"<mark>{part}</mark>" for kind, part in parts if part)
+
+
 def show_code(name: str) -> None:
     mistake = MISTAKES[name]
-    st.code(f"- {mistake.right}\n+ {mistake.wrong}", "diff", wrap_lines=True)
+    pairs = (mistake.right, mistake.wrong), (mistake.wrong, mistake.right)
+    rows = (
+        f"<dt>{side}</dt><dd>{highlighted(*pair)}</dd>"
+        for side, pair in zip(charts.SIDES, pairs, strict=True)
+    )
+    st.html(f'<dl class="two-lines">{"".join(rows)}</dl>')
     st.markdown(text.plain(f"{mistake.what} {mistake.why}") + f" **Fix.** {text.plain(mistake.fix)}")
 
 
@@ -100,9 +122,8 @@ def show_entry(name: str) -> None:
     notes += [f"Both have an entropy bonus of {right.entropy_bonus:g}."] * (name == "entropy-sign")
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
-    st.caption(
-        f"{' '.join(notes)} Thick lines are medians, and bands hold the middle half. {title}: {meaning}"
-    )
+    notes.append("Thick lines are medians, and bands hold the middle half.")
+    st.caption(f"{' '.join(notes)} {title}: {meaning[0].lower()}{meaning[1:]}")
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))
         st.page_link(
