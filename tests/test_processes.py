@@ -5,11 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from core.compute.cache import FOLDER
+from core.experiments.cost import usable_cores
 
 ROOT = Path(__file__).parents[1]
 needs_fork = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork")
@@ -128,6 +130,75 @@ def test_a_full_disk_is_bypassed_and_leaves_nothing_behind(script, tmp_path):
     script.write_text(KERNELS.replace("sums =", limit))
     assert outcome(script, tmp_path / "cache") == "25 25.0 compiled"
     assert not list((tmp_path / "cache").glob("*/*"))
+
+
+def test_only_our_own_long_unused_folders_are_pruned(script, tmp_path):
+    cache = tmp_path / "cache"
+    outcome(script, cache)
+    [own] = cache.iterdir()
+    others = {  # a file in it, the days since its use, and whether it stays
+        "0123456789abcdef": ("train-1.py311.7.nbc", 15, False),
+        "1123456789abcdef": ("train-1.py311.7.nbc", 13, True),
+        "2123456789abcdef": ("thesis.tex", 400, True),
+        "project_0123456789abcdef": ("solve-1.py311.1.nbc", 400, True),
+    }
+    for name, (file, days, _) in others.items():
+        (cache / name).mkdir()
+        (cache / name / file).touch()
+        os.utime(cache / name, (0, time.time() - days * 86_400))
+    (cache / "3123456789abcdef").symlink_to(cache / "project_0123456789abcdef")
+    os.utime(own, (0, 0))
+
+    assert outcome(script, cache) == "25 25.0 loaded"
+    for name, (file, _, stays) in others.items():
+        assert (cache / name).exists() == (cache / name / file).exists() == stays
+    assert time.time() - own.stat().st_mtime < 3600
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "10000 100000"}, 1),
+        ({"cpu.max": "6400000 100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(files, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert usable_cores(tmp_path) == cores
+
+
+THEIR_LOOP = """
+import sys
+import numba
+import numpy as np
+
+if sys.argv[1:]:
+    from core.compute.streams import uniform
+    uniform(np.zeros(1, np.uint64), 0)
+
+@numba.njit
+def total(values):
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
+
+total(np.zeros(3))
+print(total.inspect_llvm(total.signatures[0]).count("fadd"))
+"""
+
+
+def test_a_users_own_numba_code_is_optimised_as_it_would_be_without_ours(script, tmp_path):
+    script.write_text(THEIR_LOOP)
+    assert finish(start(script, tmp_path, "after ours")) == finish(start(script, tmp_path))
 
 
 FORKS = """

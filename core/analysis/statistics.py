@@ -7,8 +7,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # its parts load on first use, and `scipy.stats` takes half a second
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 FEWEST_FOR_MEDIAN = 6  # with five, all fall on one side of the median 6% of the time
 
@@ -50,7 +50,7 @@ def mean(sample: ArrayLike, within: tuple[float, float] | None = None) -> Estima
     if count < 2:
         return Estimate(centre)
     if within is None:
-        reach = float(stats.t.ppf(0.975, count - 1) * values.std(ddof=1)) / math.sqrt(count)
+        reach = float(scipy.special.stdtrit(count - 1, 0.975) * values.std(ddof=1)) / math.sqrt(count)
         return Estimate(centre, centre - reach, centre + reach)
     worst, best = float(min(within[0], values.min())), float(max(within[1], values.max()))
     shares = (values - worst) / (best - worst or 1)
@@ -67,7 +67,7 @@ def _lowest_mean(shares: NDArray) -> float:
     if first < 1e-12:
         return 0.0
     weight = first * (1 - first) / ((second - first**2) / (len(shares) + 2)) - 1
-    return float(stats.beta.ppf(0.025, first * weight, (1 - first) * weight))
+    return float(scipy.special.betaincinv(first * weight, (1 - first) * weight, 0.025))
 
 
 def median(sample: ArrayLike) -> Estimate:
@@ -75,14 +75,14 @@ def median(sample: ArrayLike) -> Estimate:
     values = np.sort(np.asarray(sample, float))
     if len(values) < FEWEST_FOR_MEDIAN:
         return Estimate(float(np.median(values)))
-    outside = int(stats.binom.ppf(0.025, len(values), 0.5))
+    outside = int(np.sum(scipy.special.bdtr(np.arange(len(values)), len(values), 0.5) < 0.025))
     return Estimate(float(np.median(values)), float(values[outside - 1]), float(values[-outside]))
 
 
 def share(flags: ArrayLike) -> Estimate:
     """The share that is true, with Clopper and Pearson's exact interval."""
-    test = stats.binomtest(int(np.sum(flags)), np.size(flags))
-    return Estimate(float(test.statistic), *map(float, test.proportion_ci()))
+    ones = np.ravel(np.asarray(flags, float))
+    return Estimate(float(ones.mean()), _lowest_mean(ones), 1 - _lowest_mean(1 - ones))
 
 
 def difference(a: Estimate, b: Estimate) -> Estimate:
@@ -99,7 +99,7 @@ def difference(a: Estimate, b: Estimate) -> Estimate:
 def chance_higher(a: ArrayLike, b: ArrayLike) -> Estimate:
     """P(a draw from a beats a draw from b), with ties as half, and its score interval (Newcombe, 2006)."""
     m, n = np.size(a), np.size(b)
-    seen = float(stats.rankdata(np.concatenate([a, b]))[:m].mean() - (m + 1) / 2) / n
+    seen = float(scipy.stats.rankdata(np.concatenate([a, b]))[:m].mean() - (m + 1) / 2) / n
     p = np.append(np.linspace(0, 1, 2001), seen)
     variance = p * (1 - p) * (1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))) / (m * n)
     plausible = p[(p - seen) ** 2 <= 1.96**2 * variance]
@@ -108,4 +108,4 @@ def chance_higher(a: ArrayLike, b: ArrayLike) -> Estimate:
 
 def rank_test(a: ArrayLike, b: ArrayLike) -> float:
     """The two-sided Mann-Whitney p-value. Ranks take ties and infinities in their stride."""
-    return float(np.nan_to_num(stats.mannwhitneyu(np.asarray(a), np.asarray(b)).pvalue, nan=1.0))
+    return float(np.nan_to_num(scipy.stats.mannwhitneyu(np.asarray(a), np.asarray(b)).pvalue, nan=1.0))

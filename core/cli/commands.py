@@ -1,6 +1,8 @@
 """The `polelab` command. Commands import what they use, so that `--help` is quick."""
 
+import atexit
 import dataclasses
+import gc
 import inspect
 import json
 import math
@@ -403,6 +405,9 @@ cli.command()(check)
 
 def main() -> None:
     spell_out_missing_signs()
+    if sys.argv[1:2] != ["app"]:  # most of a short run is imports, among which there is no garbage to find
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         cli(prog_name="polelab")
     except Refusal as error:

@@ -7,8 +7,11 @@ an index that two processes can disagree about. These classes replace only where
 import hashlib
 import os
 import re
+import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +49,21 @@ def _folder() -> Path:
 
 
 FOLDER = _folder()
+KEPT_DAYS = 14  # without use. Until then, another installed version may still want its folder.
+
+
+@cache
+def _prune() -> None:
+    """Mark this version's folder as used, and delete old ones that hold nothing but compiled code."""
+    with suppress(OSError):
+        os.utime(FOLDER)
+    for folder in FOLDER.parent.glob("[0-9a-f]" * len(FOLDER.name)):
+        with suppress(OSError):  # another process may be doing the same
+            is_old = time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400
+            if is_old and all(
+                re.search(r"\.(nb[ci]|ready)(\.tmp\.\w+)?$", name) for name in os.listdir(folder)
+            ):
+                shutil.rmtree(folder)
 
 
 class _Locator(caching.UserProvidedCacheLocator):
@@ -100,5 +118,7 @@ class Cache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import all that it needs for compiling, which takes longer than the loading."""
+        with suppress(OSError):
+            _prune()
         with suppress(OSError):
             return self._load_overload(signature, context)

@@ -4,15 +4,30 @@ Times come from a rough model of one core of a recent x86 CPU. They size the tur
 take and the estimates that users see; they never change a result.
 """
 
+import math
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 from ..errors import Refusal
 from ..settings.config import Config
 from ..tasks import TASKS
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may run on, or fewer if its container has a CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # versions 2 and 1
+        with suppress(OSError, ValueError):  # no quota is "max", or in version 1, −1
+            quota, period = (int(word) for name in files for word in (cgroup / name).read_text().split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores
+
+
+CORES = usable_cores()
 MAX_CORE_SECONDS = 7200
 MAX_UPDATE_SECONDS = 5  # an update cannot be interrupted
 MAX_RESULT_BYTES = 250 * 10**6
