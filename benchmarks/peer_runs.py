@@ -1,4 +1,4 @@
-"""The peers' side of `benchmarks.peers`. It runs in their own environment and prints JSON."""
+"""The peers' side of `benchmarks.peers`. It runs in their own environment."""
 
 import json
 import os
@@ -9,8 +9,8 @@ import time
 SEEDS, STEPS = 16, 131_072
 
 
-def rejax_ppo(hidden: str, activation: str, devices: str) -> dict[str, float]:
-    """Workload W. The seeds are vectorised on one device, or split over one device for each core."""
+def rejax_ppo(hidden: str, activation: str, devices: str) -> None:
+    """For each line of input, print the seconds of workload W, with the seeds split over the devices."""
     os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={devices}"
     import jax
     from rejax import PPO
@@ -30,15 +30,14 @@ def rejax_ppo(hidden: str, activation: str, devices: str) -> dict[str, float]:
         gae_lambda=0.95,
     ).replace(eval_callback=lambda *_: ())  # training alone is timed, on both sides
     keys = jax.random.split(jax.random.PRNGKey(0), SEEDS).reshape(int(devices), -1, 2)
-    train, times = jax.pmap(jax.vmap(algorithm.train)), []
-    for _ in range(4):
+    train = jax.pmap(jax.vmap(algorithm.train))
+    for _ in sys.stdin:
         start = time.perf_counter()
         jax.block_until_ready(train(keys))
-        times.append(time.perf_counter() - start)
-    return {"rate": SEEDS * STEPS / statistics.median(times[1:])}  # the first one compiles
+        print(time.perf_counter() - start, flush=True)
 
 
-def stable_baselines() -> dict[str, float]:
+def stable_baselines() -> None:
     """Time until the mean of the last 20 episodes reaches 475, with RL Zoo's settings."""
     import torch
     from stable_baselines3 import PPO
@@ -71,8 +70,8 @@ def stable_baselines() -> dict[str, float]:
         return time.perf_counter() - start, model.num_timesteps
 
     times, steps = zip(*map(solve, range(5000, 5005)), strict=True)
-    return {"seconds": statistics.median(times), "steps": statistics.median(steps)}
+    print(json.dumps({"seconds": statistics.median(times), "steps": statistics.median(steps)}))
 
 
 if __name__ == "__main__":
-    print(json.dumps({"rejax": rejax_ppo, "sb3": stable_baselines}[sys.argv[1]](*sys.argv[2:])))
+    {"rejax": rejax_ppo, "sb3": stable_baselines}[sys.argv[1]](*sys.argv[2:])
