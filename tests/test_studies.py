@@ -168,7 +168,7 @@ def test_baselines_mistakes_and_physics_are_axes():
     texts = "baseline=critic,none,rloo", "mistake=none,sign", "physics=off,half_length:1+gravity:5"
     sweep = core.sweep(SHORT.replace(episodes_per_update=2), [core.Axis.read(text) for text in texts], 1)
     assert len({cell.area for cell in sweep.cells}) == 12
-    assert "Mistake Wrong sign" in sweep.describe(sweep.cells[-1])
+    assert sweep.describe(sweep.cells[-1]).count("istake: ") == 1
 
 
 @pytest.mark.parametrize(

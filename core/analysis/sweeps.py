@@ -159,9 +159,11 @@ class Sweep(Result):
     def describe(self, cell: Cell) -> str:
         """Such as "Policy learning rate 0.01 and Discount γ 0.99"."""
         pairs = zip(self.axes, cell.values, strict=True)
-        return marked(
-            listed(f"{SETTINGS[a.name].label} {show_setting(a.name, v)}" for a, v in pairs), cell.mistake
+        parts = (
+            f"{SETTINGS[a.name].label}{':' * bool(SETTINGS[a.name].names)} {show_setting(a.name, v)}"
+            for a, v in pairs
         )
+        return marked(listed(parts), cell.mistake)
 
     @property
     def fresh_score(self) -> statistics.Estimate:
@@ -198,7 +200,7 @@ class Sweep(Result):
             f"{picked} scored {best.score:.0f}."
         )
 
-    @property
+    @cached_property
     def mistake(self) -> str | None:
         return mistakes_of(cell.config for cell in self.cells)
 

@@ -144,7 +144,7 @@ def _dots_layout(task: str, title: str, names: tuple[str, ...]) -> alt.TopLevelM
         .encode(
             x=alt.X(
                 "score:Q",
-                title=f"{title}: {_mean_title(task).lower()}",
+                title=[f"{title}:", _mean_title(task).lower()],
                 scale=_scale(task),
                 axis=alt.Axis(tickCount=5),
             ),

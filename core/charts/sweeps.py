@@ -48,7 +48,7 @@ def _layout(
         cells.add_params(pick()) if is_clickable else cells,
         base.mark_text(fontSize=13 if len(columns) < 10 else 9).encode(text="label:N", fill=ink),
         base.transform_filter("datum.is_best").mark_text(text="★", dy=-16, fontSize=15).encode(fill=ink),
-        height=min(90 + 62 * len(rows), 620),
+        height=min(90 + 62 * len(rows), 620) + 80 * are_words,
     )
 
 

@@ -1,7 +1,7 @@
 """Results as tidy pandas frames, one observation to a row, and as CSV."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -131,29 +131,24 @@ def _estimates(figures: dict[str, "Estimate"]) -> dict[str, float]:
     return {name + end: x for name, each in figures.items() for end, x in zip(ends, each, strict=True)}
 
 
-def _arm_row(arm: "Arm") -> dict[str, Any]:
-    return {"name": arm.name, "settings": "" if arm.is_outside else write_config(arm.config)}
-
-
-def _arm_marks(arm: "Arm") -> dict[str, str]:
-    return marks(arm.config.active_mistake, arm.advantage)
+def _by_arm(comparison: "Comparison", rows: Callable[["Arm"], list[dict[str, Any]]]) -> pd.DataFrame:
+    table = []
+    for arm in comparison.arms:
+        names = {"name": arm.name, "settings": "" if arm.is_outside else write_config(arm.config)}
+        table += [names | row | marks(arm.config.active_mistake, arm.advantage) for row in rows(arm)]
+    return pd.DataFrame(table).fillna({"mistake": "none", "advantage": "none"})
 
 
 def comparison_frame(comparison: "Comparison") -> pd.DataFrame:
     """A row for each run: name, settings, seed, score, steps_to_solve, diverged, area."""
-    return pd.DataFrame(
-        _arm_row(arm) | trial.figures | _arm_marks(arm) for arm in comparison.arms for trial in arm.trials
-    )
+    return _by_arm(comparison, lambda arm: [trial.figures for trial in arm.trials])
 
 
 def of_comparison(comparison: "Comparison", rows: str) -> pd.DataFrame:
     if one_of("rows", rows, ("runs", "arms", "pairs")) == "runs":
         return comparison_frame(comparison)
     if rows == "arms":
-        return pd.DataFrame(
-            _arm_row(arm) | {"seeds": len(arm.trials)} | _estimates(arm.summary) | _arm_marks(arm)
-            for arm in comparison.arms
-        )
+        return _by_arm(comparison, lambda arm: [{"seeds": len(arm.trials)} | _estimates(arm.summary)])
     return pd.DataFrame(
         {"first": pair.first.label, "second": pair.second.label, "measure": measure}
         | {"better": contrast.winner and contrast.winner.label}
@@ -166,7 +161,7 @@ def of_comparison(comparison: "Comparison", rows: str) -> pd.DataFrame:
 def _cell_row(sweep: "Sweep", cell: "Cell") -> dict[str, Any]:
     pairs = zip(sweep.axes, cell.values, strict=True)
     values = {axis.name: write_value(value) if isinstance(value, tuple) else value for axis, value in pairs}
-    return values | ({"mistake": cell.mistake} if sweep.mistake else {})
+    return values | ({"mistake": cell.mistake or "none"} if sweep.mistake else {})
 
 
 def sweep_frame(sweep: "Sweep") -> pd.DataFrame:
