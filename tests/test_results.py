@@ -189,3 +189,9 @@ def test_eight_lines_differ_in_dash_or_clearly_in_colour(vision):
     lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
     for a, b in combinations(range(8), 2):
         assert base.DASHES[a] != base.DASHES[b] or np.linalg.norm(lab[a] - lab[b]) > 20
+
+
+@pytest.mark.parametrize("changes", [{"steps": 1}, {"steps": 600, "learning_rate": 10, "optimiser": "sgd"}])
+def test_runs_with_no_episodes_or_wild_weights_can_still_be_shown(changes):
+    for result in results_of(QUICK.replace(**changes)).values():
+        assert repr(result) and result.chart().to_dict() and len(result.frame().columns)

@@ -104,7 +104,7 @@ def gradient_study(
         raise Refusal(f"A gradient study takes an Experiment or a Config, not {subject!r:.60}.")
     own, watch = _checked_estimators({} if estimators is None else estimators), watch or Watcher()
     sizes = episodes if isinstance(episodes, Iterable) else [episodes]
-    batches = sorted({one_of("episodes", size, BATCH_CHOICES) for size in sizes})
+    batches = sorted({int(one_of("episodes", size, BATCH_CHOICES)) for size in sizes})
     if not batches:
         raise Refusal("episodes must hold at least one batch size.")
     lam = Config(gae_lambda=gae_lambda).gae_lambda

@@ -78,7 +78,7 @@ def _band(clock: Clock, title: str | None, colour: Any, is_log: bool = False, **
     band = table("band").encode(x=time_axis(clock, is_log), color=colour)
     tips = [alt.Tooltip("x:Q", title=CLOCKS[clock], format=","), alt.Tooltip("median:Q", format=".3~r")]
     return [
-        band.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title, **y), y2="high:Q"),
+        band.mark_area(opacity=1, fillOpacity=0.2).encode(y=alt.Y("low:Q", title=title, **y), y2="high:Q"),
         band.mark_line(strokeWidth=2.5).encode(y="median:Q", tooltip=tips),
     ]
 
@@ -101,7 +101,7 @@ def _lines_frame(curves: Curves, names: list[Any]) -> pd.DataFrame:
 def _thin_lines(clock: Clock, is_log: bool) -> alt.Chart:
     return (
         table("lines")
-        .mark_line(color=BLUE, strokeWidth=1, opacity=0.45)
+        .mark_line(color=BLUE, strokeWidth=1, strokeOpacity=0.45)  # `opacity` makes a PNG ten times slower
         .encode(
             x=time_axis(clock, is_log), y="y:Q", detail="name:N", tooltip=alt.Tooltip("name:N", title="Seed")
         )
@@ -154,7 +154,7 @@ def _run_layout(task: str, clock: Clock, is_log: bool, height: int) -> alt.TopLe
         alt.Y("score:Q", title=TASKS[task].score_label),
     )
     return alt.layer(
-        episodes.mark_circle(color=BLUE, size=14, opacity=0.35).encode(y=y),
+        episodes.mark_circle(color=BLUE, size=14, opacity=1, fillOpacity=0.35).encode(y=y),
         episodes.mark_line(color=BLUE, strokeWidth=2.5).encode(y="mean:Q"),
         *level_lines(),
         *_marks(),
@@ -207,7 +207,7 @@ def diagnostic(curves: Curves, clock: Clock, name: str) -> Chart:
 def _arms_layout(task: str, clock: Clock, names: tuple[str, ...]) -> alt.TopLevelMixin:
     style = series_lines(names)
     band, line = _band(clock, _mean_title(task), style["color"])
-    band.mark.opacity = min(0.2, 0.6 / len(names))
+    band.mark.fillOpacity = min(0.2, 0.6 / len(names))
     line = line.encode(
         **style, tooltip=[alt.Tooltip("name:N", title="Configuration"), *line.encoding.tooltip]
     )
