@@ -247,3 +247,25 @@ def test_small_text_has_enough_contrast(app, scheme):
             picture = Image.open(io.BytesIO(page.get_by_test_id(kind).first.screenshot())).convert("RGB")
             shades = luminance(np.asarray(picture) / 255)
             assert shades.max() / shades.min() >= 4.5
+
+
+def test_mistakes_can_be_stopped_tapped_and_gone_back_from(phone):
+    phone.goto("/mistakes?steps=300000&first_seed=700")
+    expect(phone.locator("[data-testid=stVegaLiteChart] canvas")).to_be_visible(timeout=120_000)
+    phone.get_by_role("button", name="Stop").tap()
+    expect(phone.get_by_text(re.compile(r"Of \d+ mistakes? so far"))).to_be_visible()
+    settle(phone)
+    row = phone.locator("svg.marks text", has_text="Wrong sign")
+    row.scroll_into_view_if_needed()
+    box = row.bounding_box()
+    phone.touchscreen.tap(box["x"] + box["width"] + 60, box["y"] + box["height"] / 2)
+    expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()
+    assert "mistake=sign" in phone.url
+    phone.reload()
+    expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()
+    settle(phone)
+    phone.get_by_role("link", name="Watch it train").tap()
+    expect(phone.get_by_text("make a mistake on purpose: Wrong sign")).to_be_visible()
+    settle(phone)
+    phone.go_back()
+    expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()

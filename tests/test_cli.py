@@ -188,3 +188,19 @@ def test_a_wide_sweep_prints_its_best_cells_and_saves_them_all(polelab):
     _, out, _ = polelab("sweep", *axes, "--steps", 500, "--seeds", 1, "--measure", "area", "--csv", "a.csv")
     best = pd.read_csv("a.csv").query("stage == 'grid'")["area"].max()
     assert "best 20 of 24 cells" in out and out.splitlines()[2].split()[4] == f"{best:.0f}"
+
+
+@pytest.mark.parametrize(
+    ("options", "baseline"),
+    [
+        ("--preset tutorial --baseline", True),
+        ("--preset tutorial --baseline --gamma 0.9", True),
+        ("--no-baseline", False),
+        ("--baseline off", False),
+        ("--baseline=running-mean", "running-mean"),
+        ("--baseline rloo --episodes-per-update 2", "rloo"),
+    ],
+)
+def test_the_baseline_is_a_switch_or_a_choice(polelab, options, baseline):
+    assert polelab(*f"train --episodes 4 --seeds 1 --out a.safetensors {options}".split())[0] == 0
+    assert core.load("a.safetensors").config.baseline == baseline

@@ -29,11 +29,11 @@ from .scores import score_range
 from .statistics import Estimate
 from .trials import Job, Trial, trials
 
-KINDS = FATAL, SLOWER, INVISIBLE, FASTER, UNCLEAR = "fatal", "slower", "invisible", "faster", "cannot tell"
+KINDS = FATAL, SLOWER, UNCLEAR, INVISIBLE, FASTER = "fatal", "slower", "cannot tell", "invisible", "faster"
 LEVEL = 0.05 / (2 * len(MISTAKES))  # shared among the catalogue, and between the area and the ending
 # As shares of what the correct code gains over an untrained policy:
 DEAD = 0.1  # a run that ends below this has learned nothing
-NOTICEABLE = 0.05  # a smaller gap at the end does not count
+NOTICEABLE = 0.03  # a smaller gap does not count, however sure it is
 SMALL = 0.2  # a mistake is called invisible only if a loss of this much area is ruled out
 TELLING = 0.9  # a diagnostic gives a mistake away if it puts this share of pairs of seeds in one order
 BONUS = 0.01  # for entropy-sign, where the settings have none
@@ -115,7 +115,8 @@ class Effect:
 
     @cached_property
     def _area_differs(self) -> bool:
-        return statistics.rank_test(self.right.areas, self.wrong.areas) < LEVEL
+        is_sure = statistics.rank_test(self.right.areas, self.wrong.areas) < LEVEL
+        return is_sure and abs(self.change.value) > NOTICEABLE
 
     @cached_property
     def kind(self) -> str:
@@ -150,9 +151,7 @@ class Effect:
             return f"Wrong, and yet faster on {task} with these settings: the median seed {areas} without it."
         lost = f"{max(-self.change.low, 0.01):.0%} of the learning"
         if self.kind == INVISIBLE:
-            return (
-                f"Invisible on {task}: {seeds} show no difference. At most it costs the median seed {lost}."
-            )
+            return f"Invisible on {task}: going by {seeds}, it costs the median seed at most {lost}."
         return f"We cannot tell: {seeds} show no clear difference, but it could cost the median seed {lost}."
 
 
@@ -179,7 +178,7 @@ class Tell(NamedTuple):
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.2g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{round(value, 6):z.2g}"
 
 
 def _tell(right: Experiment, wrong: Experiment, name: str) -> Tell:
@@ -280,7 +279,7 @@ def overview(
             if name not in effects and all(len(done[job]) == len(job[1]) for job in jobs):
                 right, wrong = (Side.of_trials(done[job]) for job in jobs)
                 effects[name] = Effect(name, jobs[0][0], right, wrong, untrained)
-        ordered = sorted(effects.values(), key=lambda each: (each.kind != FATAL, each.wrong.area.value))
+        ordered = sorted(effects.values(), key=lambda each: (KINDS.index(each.kind), each.wrong.area.value))
         return Overview(correct_config(config), tuple(plan), tuple(ordered)) if ordered else None
 
     watch.so_far = so_far

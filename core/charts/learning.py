@@ -253,6 +253,6 @@ def rivals(task: str, seeds: list[int], sides: Mapping[str, Curves], description
 
 def rival_diagnostics(sides: Mapping[str, Curves], name: str) -> Chart:
     title, unit, _ = DIAGNOSTICS[name]
-    axis = unit if unit.startswith(title) else f"{title} · {unit}"
+    axis = unit if title in unit else title if unit.lower() in title else f"{title} · {unit}"
     spec = _rivals_layout(axis, tuple(sides), name == "explained_variance", False)
     return Chart(spec, {"band": _bands(sides)}, f"{title} through training")

@@ -25,7 +25,7 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         title=None, labelLimit=210, labelFontSize=13, ticks=False, domain=False, grid=True, labelFlush=False
     )
     row = alt.Y("name:N", sort=alt.EncodingSortField("order", op="min"), axis=axis)
-    colours = alt.Scale(domain=[*KINDS, "correct"], range=[RED, ORANGE, BLUE, GREEN, GREY, GREY])
+    colours = alt.Scale(domain=[*KINDS, "correct"], range=[RED, ORANGE, GREY, BLUE, GREEN, GREY])
     colour = alt.Color("kind:N", scale=colours, legend=None)
     x = alt.X("area:Q", title=title, scale=alt.Scale(zero=TASKS[task].can_fail), axis=alt.Axis(tickCount=5))
     cells, correct = table("cells").encode(y=row), table("correct")
@@ -42,8 +42,8 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         table("seeds").mark_circle(size=22, opacity=0.35).encode(x=x, y=row, color=colour),
         cells.mark_rule(strokeWidth=3).encode(x="low:Q", x2="high:Q", color=colour),
         cells.mark_tick(thickness=3, size=16, opacity=1).encode(x="value:Q", color=colour),
-        cells.mark_text(align="left", dx=10, fontSize=13, fontWeight=600).encode(
-            x=alt.value("width"), text="kind:N", color=colour
+        cells.mark_text(align="left", dx=10, fontSize=13, fontWeight=600, color=GREY).encode(
+            x=alt.value("width"), text="kind:N"
         ),
         target.add_params(pick()) if is_clickable else target,
         height=60 + _ROW * rows,

@@ -99,11 +99,13 @@ def _answer(estimator: Estimator, table: Numbers, gamma: float, seed: int) -> Nu
         fault = f"returned {result!r:.60}, which is not an array of numbers"
     elif given.shape != (steps,):
         fault = f"returned the shape {given.shape}, but this batch needs one number for each step: ({steps},)"
-    # If the critic has overflowed, that is no fault of the function's: the run ends as diverged.
-    elif math.isfinite(given.sum()) or not np.isfinite(table).all():
+    elif (
+        math.isfinite(given.dot(given))
+        or not len(bad := np.flatnonzero(~np.isfinite(given)))
+        or not np.isfinite(table).all()
+    ):  # the quickest test
         return given
     else:
-        bad = np.flatnonzero(~np.isfinite(given))
         fault = f"returned NaN or infinity for {len(bad):,} of a batch's {steps:,} steps, on seed {seed}"
     raise Refusal(f"The advantage function {name_of(estimator)} {fault}.")
 

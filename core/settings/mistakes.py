@@ -85,8 +85,8 @@ MISTAKES = {
         "Every step is paired with every other step's weight.",
         "The weights average out, so good and bad actions are pushed alike.",
         "Give both tensors the shape (N,): squeeze the one that is (N, 1).",
-        right="loss = -(log_prob * advantage).mean()  # (N,) × (N,)",
-        wrong="loss = -(log_prob * advantage).mean()  # (N, 1) × (N,)",
+        right="loss = -(torch.cat(log_probs) * advantage).mean()  # (N,) × (N,)",
+        wrong="loss = -(torch.stack(log_probs) * advantage).mean()  # (N, 1) × (N,)",
         sign="gradient_norm",
     ),
     "value-broadcast": Mistake(
