@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 import core
+from core.analysis import controllers
 from core.analysis.robustness import disturbances, robustness
 from core.analysis.scores import both_ways, describe, mean_score, score
 from core.charts import scores as charts
@@ -62,7 +63,7 @@ def every_seed() -> None:
 
 
 def robustness_view() -> None:
-    changes, rival = disturbances(task.name), task.controller.name
+    changes, rival = disturbances(task.name, policy.physics), task.controller.name
     with st.container(horizontal=True):
         greedy = choose_actions() == "Greedy"
         name = views.choose(
@@ -75,7 +76,9 @@ def robustness_view() -> None:
             width=340,
         )
     ours = waiting.require(robustness, policy, name, greedy, doing="Changing the world")
-    theirs = waiting.require(robustness, core.controller(task.name), name, True, doing=f"Trying {rival} too")
+    theirs = waiting.require(
+        robustness, controllers.rival(task.name, policy.physics), name, True, doing=f"Trying {rival} too"
+    )
     lines = {f"This policy, {'greedy' if greedy else 'sampled'}": ours, rival: theirs}
     display.show(charts.robustness(task.name, changes[name], lines))
     st.caption(

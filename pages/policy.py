@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 import core
-from core.analysis import maps
+from core.analysis import controllers, maps
 from core.analysis.habits import habits
 from core.charts import learning
 from core.charts import maps as charts
@@ -100,8 +100,10 @@ def solved(name: str, gamma: float, *, watch: core.Watcher) -> maps.OptimalPolic
 def from_each_cell() -> None:
     rival = task.controller.name
     ours = waiting.require(maps.survival, policy, plane, doing="Playing from every cell")
-    theirs = waiting.require(maps.survival, core.controller(task.name), plane, doing=f"Playing {rival} too")
-    hopeless = [Outline(maps.beyond_saving(replace(plane, cells=121)))] if task.can_fail else []
+    theirs = waiting.require(
+        maps.survival, controllers.rival(task.name, policy.physics), plane, doing=f"Playing {rival} too"
+    )
+    hopeless = [Outline(maps.beyond_saving(replace(plane, cells=121)))] if task.can_fail and is_usual else []
     style = (
         charts.Style("steps survived", (0, task.cap)) if task.can_fail else spanning("return", ours, theirs)
     )
@@ -113,7 +115,7 @@ def from_each_cell() -> None:
     st.caption(
         f"The mean score of episodes that start in each cell (up to {maps.SURVIVAL_REPEATS} a cell). "
         + "Beyond the lines even a constant full push cannot save the pole, so dark cells between them are "
-        "where there is room to do better. " * task.can_fail + "Click a cell of the first map to replay it."
+        "where there is room to do better. " * len(hopeless) + "Click a cell of the first map to replay it."
     )
     replay()
 
@@ -164,12 +166,13 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     policy, about, experiment, _, run, checkpoint = own or subject.choose(*trained)  # type: ignore[misc]
     plane = planes.choose(policy.task)
 task = core.TASKS[policy.task]
+is_usual = policy.physics == task.physics  # for which the optimum and the hopeless states are worked out
 choices, boundary = charts.action_map(policy, plane)
 text.verdict(waiting.require(habits, policy, doing="Playing 50 episodes"), "psychology")
 
 tabs = {
     "Policy and value": policy_and_value,
-    "Against the optimum": task.optimum and against_optimum,
+    "Against the optimum": task.optimum and is_usual and against_optimum,
     "Survival" if task.can_fail else "From every start": from_each_cell,
     "Critic against the truth": checkpoint and critic_against_truth,
     "Where seeds agree": experiment and len(experiment.runs) > 1 and agreement,

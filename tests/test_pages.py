@@ -6,6 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import core
+from core.analysis import controllers
 from core.checking import EXAMPLE
 from core.files.experiments import to_bytes
 from core.settings.questions import QUESTIONS
@@ -377,3 +378,15 @@ def test_baselines_and_mistakes_can_be_swept_on_the_page():
     finished(app.multiselect[0].set_value(["off", "no-log"]).run())
     assert app.query_params["axis"] == ["mistake=off,no-log", "baseline=off,running-mean,on"]
     assert "has an area of" in said(app.info) and "Some of these runs" in said(app.warning)
+
+
+def test_changed_physics_are_named_and_the_rival_plays_with_them():
+    app = opened("policy", task="pendulum", physics="gravity:3", steps="600", seeds="2")
+    assert "The physics is changed: gravity 3." in said(app.info)
+    assert "Against the optimum" not in tabs(app)
+    weak = core.Physics(force=0)
+    assert (
+        core.evaluate(controllers.rival("cartpole", weak)).mean
+        < 60
+        < core.evaluate(core.controller("cartpole")).mean
+    )

@@ -19,8 +19,12 @@ class RulePolicy(Policy):
 
     is_deterministic = True
 
-    def __init__(self, task: str, act: Callable[[Numbers], Any]) -> None:
-        self.task, self._act = task, act
+    def __init__(self, task: str, act: Callable[[Numbers], Any], physics: Any = None) -> None:
+        self.task, self._act, self._physics = task, act, physics
+
+    @property
+    def physics(self) -> Any:
+        return self._physics or super().physics
 
     def distribution(self, observations: ArrayLike) -> Numbers:
         actions, chosen = task_named(self.task).actions, self._act(as_observations(observations, self.task))
@@ -45,6 +49,12 @@ class OptimalPolicy(RulePolicy):
 def controller(task: str) -> Policy:
     """The task's classical or exact controller. `TASKS[task].controller.name` says which."""
     return RulePolicy(task, task_named(task).controller.act)
+
+
+@lru_cache(maxsize=32)
+def rival(task: str, physics: Any) -> Policy:
+    """The same controller, to be played with the physics of the policy that it is held against."""
+    return RulePolicy(task, task_named(task).controller.act, physics)
 
 
 @lru_cache(maxsize=8)

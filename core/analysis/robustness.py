@@ -29,8 +29,9 @@ _NOISE = Disturbance(
 _STARTS = Disturbance("Start width (± m, m/s, rad, rad/s)", 0.05, (0.01, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3))
 
 
-def disturbances(task: str) -> dict[str, Disturbance]:
-    usual = TASKS[task].physics._asdict()
+def disturbances(task: str, physics: Any = None) -> dict[str, Disturbance]:
+    """Each change that can be made to these physics, which are by default the task's own."""
+    usual = (physics or TASKS[task].physics)._asdict()
     if task == "cartpole":
         physical = {
             name: Disturbance(label, usual[name], values) for name, (label, values) in _CARTPOLE.items()
@@ -40,7 +41,8 @@ def disturbances(task: str) -> dict[str, Disturbance]:
     def scaled(name: str) -> Disturbance:
         unit = _UNITS.get(name.rpartition("_")[2])
         label = name.replace("_", " ").capitalize() + f" ({unit})" * bool(unit)
-        return Disturbance(label, usual[name], tuple(usual[name] * factor for factor in _FACTORS))
+        own = getattr(TASKS[task].physics, name)
+        return Disturbance(label, usual[name], tuple(own * factor for factor in _FACTORS))
 
     return {name: scaled(name) for name in usual} | {"noise": _NOISE}
 
