@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .config import BASELINES, Config
+from .config import Config
 from .presets import PRESETS
 
 
@@ -25,7 +25,13 @@ QUESTIONS = {
     ),
     "critic": Question(
         "Do you need a critic?",
-        {name[0].upper() + name[1:]: _GROUPS.replace(baseline=each) for each, name in BASELINES.items()},
+        {
+            "No baseline": _GROUPS.replace(baseline=False),
+            "Running mean": _GROUPS.replace(baseline="running-mean"),
+            "Critic": _GROUPS,
+            "RLOO": _GROUPS.replace(baseline="rloo"),
+            "GRPO": _GROUPS.replace(baseline="grpo"),
+        },
     ),
     "homework": Question(
         "Reward-to-go, standardising or a larger batch: which helps?",
