@@ -91,7 +91,8 @@ RIGHT = side(322, 482)
         (RIGHT, side(250, 482), "slower", "averages 250"),
         (RIGHT, side(322, 300), "slower", "to reach a good policy and keep it: the median seed ends at 300"),
         (RIGHT, side(400, 482), "faster", "Wrong, and yet faster"),
-        (RIGHT, side(322, 470), "invisible", "no difference. At most it costs the median seed 2% of"),
+        (RIGHT, side(322, 470), "invisible", "30 seeds, it costs the median seed at most 2% of"),
+        (side(322, 482, 1), side(317, 482, 1), "invisible", "at most 2% of"),
         (RIGHT, side(300, 482, 250), "cannot tell", "but it could cost the median seed 39% of"),
         (side(322, 482, seeds=4), side(9, 9, seeds=4), "cannot tell", "does not clearly learn"),
         (side(24, 30), side(9, 9, 1), "cannot tell", "even the correct code does not clearly learn"),
@@ -185,7 +186,8 @@ def test_stopping_gives_no_half_of_an_entry():
 def test_the_page_shows_an_entry_and_offers_settings_that_can_make_it():
     app = opened("mistakes", mistake="clip-wrong", steps="3000")
     assert "cannot be made outside PPO" in said(app.info) and not charts(app)
-    assert re.fullmatch(r"- .*torch\.min.*\n\+ .*torch\.max.*", app.code[0].value)
+    lines = "".join(each.proto.body for each in app.get("html"))
+    assert re.findall("<mark>(.*?)</mark>", lines) == ["min", "max"]
     labelled(app, "Make it with PPO on CartPole").click()
     assert charts(finished(app)) == 2 and "the same 30 seeds" in said(app.caption)
     assert app.query_params["mistake"] in ("clip-wrong", ["clip-wrong"])
