@@ -32,7 +32,7 @@ def results_of(config):
         *(
             experiment,
             run,
-            run.checkpoints[2],
+            run.checkpoints[1],
             run.policy,
             run.critic,
             core.evaluate(run.policy, record=True),
