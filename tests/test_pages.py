@@ -265,7 +265,8 @@ def test_pinned_settings_are_compared_and_travel_in_the_link():
 
 def test_every_setting_can_be_swept():
     app = opened("sweep", preset="ppo", steps="1000", sweep_seeds="1", axis="gamma=0.9,0.99")
-    for name in [name for name in core.Config.model_fields if core.PRESETS["ppo"].applies(name)][1:]:
+    names = [name for name in core.Config.model_fields if core.PRESETS["ppo"].applies(name)]
+    for name in (name for name in names if name not in ("task", "physics")):
         finished(control(app.selectbox, "Across").set_value(name).run())
         assert not app.error, said(app.error)
         assert app.query_params["axis"].startswith(f"{name}=")
@@ -390,3 +391,8 @@ def test_changed_physics_are_named_and_the_rival_plays_with_them():
         < 60
         < core.evaluate(core.controller("cartpole")).mean
     )
+
+
+def test_a_link_can_sweep_the_physics():
+    app = opened("sweep", episodes="10", sweep_seeds="1", axis="physics=off,half_length:1")
+    assert "The best cell, Physics" in said(app.info) and charts(app) == 1
