@@ -44,6 +44,7 @@ def useful_rate(config: core.Config, steps_per_second: float) -> float:
     """
     per_step = 0
     for shape in architectures(config):
-        first, *rest = (inputs * units for inputs, units in pairwise(shape.sizes))
+        sizes = *shape.sizes[:-1], shape.sizes[-1] - shape.constant_outputs
+        first, *rest = (inputs * units for inputs, units in pairwise(sizes))
         per_step += first + sum(rest) + config.epochs * (2 * first + 3 * sum(rest))
     return per_step * steps_per_second

@@ -25,10 +25,14 @@ from .timing import header, row, seconds
 
 UPDATES = 74
 P = core.Config(
-    task="pendulum", algorithm="ppo", steps=UPDATES * 4096, envs=4, rollout_steps=1024, epochs=2, minibatches=16,
-    hidden=(64, 64), learning_rate=1e-3, critic_learning_rate=1e-3, gamma=0.9, gae_lambda=0.95,
+    task="pendulum", algorithm="ppo", steps=UPDATES * 4096, envs=4, rollout_steps=1024, epochs=2,
+    minibatches=16, hidden=(64, 64), learning_rate=1e-3, critic_learning_rate=1e-3, gamma=0.9,
 )  # fmt: skip
-QUICK = core.PRESETS["pendulum"]
+# Tuned for the greedy score on seeds below 200.
+QUICK = core.PRESETS["pendulum"].replace(
+    steps=80_000, hidden=(64,), envs=8, rollout_steps=96, minibatches=8, learning_rate=0.008,
+    critic_learning_rate=0.012, sigma=2.4, clip=0.15, value_scale=25,
+)  # fmt: skip
 SEEDS, STARTS = range(5000, 5021), 100
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
 
@@ -119,10 +123,10 @@ def time_to_score(program: Path, whole_budget: float) -> None:
     soonest = whole_budget * (np.argmax(curve >= curve[-1]) + 1) / len(curve)
     scores = np.array([score(run.policy) for run in core.train(QUICK, SEEDS).runs])
     ours = statistics.median(our_seconds(QUICK, seed) for seed in SEEDS)
-    has_reached = np.median(scores) >= curve[-1]
+    has_reached, passed = np.median(scores) >= curve[-1], (scores >= curve[-1]).sum()
     row(
         "Time to RLtools' final score",
-        f"{np.median(scores):.0f} in {ours * 1000:.0f} ms; {(scores >= curve[-1]).sum()} of {len(SEEDS)} seeds pass",
+        f"{np.median(scores):.0f} in {ours * 1000:.0f} ms; {passed} of {len(SEEDS)} seeds pass",
         f"RLtools: {curve[-1]:.0f} in {whole_budget * 1000:.0f} ms, first at {soonest * 1000:.0f} ms",
         f"{whole_budget / ours:.1f}×, or {soonest / ours:.1f}×" if has_reached else "not reached",
     )

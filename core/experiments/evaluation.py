@@ -91,7 +91,7 @@ class _Fleet(NamedTuple):
     lengths: NDArray[np.int64]
     endings: NDArray[np.int64]
     trails: Records
-    running: NDArray[np.int64]  # the episodes still under way, packed at the front
+    running: NDArray[np.uint64]  # the episodes still under way, packed at the front; unsigned is quicker
     sensed: States  # one row, for a state with the sensor's errors
     seen: Numbers  # what the policy sees in each running episode
     outputs: Floats  # and its answer, as a network would give it
@@ -226,7 +226,7 @@ def simulate(
         lengths=np.zeros(count, np.int64),
         endings=np.zeros(count, np.int64),
         trails=np.zeros((count if record else 0, max_steps), _moment_type(task)),
-        running=np.arange(count),
+        running=np.arange(count, dtype=np.uint64),
         sensed=np.zeros((1, len(task.state))),
         seen=np.zeros((count, len(task.observation))),
         outputs=np.zeros((count, output_count(task)), np.float32),
