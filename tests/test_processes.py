@@ -95,6 +95,30 @@ def test_code_for_one_signature_is_never_run_for_another(script, tmp_path):
     assert outcome(script, tmp_path / "cache") == "25 25.0 compiled"
 
 
+HOLDERS = """
+import sys
+from typing import Any, NamedTuple
+import numpy as np
+from core.compute.jit import kernel
+
+class Holder(NamedTuple):
+    values: Any
+
+@kernel
+def first(holder):
+    return holder.values[0] == 3
+
+print(all([first(Holder(np.array([3], kind))) for kind in sys.argv[1:]]), len(first.stats.cache_misses))
+"""
+
+
+def test_code_that_separate_processes_compiled_for_tuples_of_one_class_is_kept_apart(script, tmp_path):
+    script.write_text(HOLDERS)
+    for kind in ("int64", "float64"):
+        assert finish(start(script, tmp_path / "cache", kind)) == "True 1"
+    assert outcome(script, tmp_path / "cache") == "True 0"
+
+
 def test_two_processes_fill_and_heal_one_cache_together(script, tmp_path):
     for _ in range(2):
         for file in (tmp_path / "cache").glob("*/*"):

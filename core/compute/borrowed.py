@@ -4,6 +4,7 @@ Numba would copy it at every call, one number at a time: some 400 for a learner.
 a tuple is read by its fields' names, and cannot be indexed, unpacked or returned.
 """
 
+import hashlib
 from typing import Any
 
 from numba import types
@@ -14,16 +15,14 @@ from numba.extending import NativeValue, lower_getattr_generic, models, register
 
 class _Borrowed(types.Type):
     def __init__(self, original: Any) -> None:
-        super().__init__(f"{__name__}.{original.instance_class.__name__}")
+        # The name ends up in the machine code's symbols, which must differ as the fields' types do.
+        digest = hashlib.sha256(f"{__name__} {original}".encode()).hexdigest()[:16]
+        super().__init__(f"{original.instance_class.__name__}_{digest}")
         self.original, self.instance_class = original, original.instance_class
 
     @property
     def key(self) -> Any:
         return self.original
-
-    @property
-    def mangling_args(self) -> Any:
-        return self.name, ()
 
 
 def borrowed(kind: Any) -> Any:

@@ -15,12 +15,10 @@ _NOTHING = np.zeros(512, np.float32)  # as wide as the widest layer
 
 @inlined
 def _finish(strip: Strip, out: Floats, i: int, j: int, activation: int, back: bool) -> None:
-    store(
-        out,
-        i,
-        j,
-        activate_backward(load(out, i, j), strip, activation) if back else activate(strip, activation),
-    )
+    if back:
+        store(out, i, j, activate_backward(load(out, i, j), strip, activation))
+    else:
+        store(out, i, j, activate(strip, activation))
 
 
 @inlined

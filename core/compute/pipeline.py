@@ -28,8 +28,8 @@ class _Library(codegen.JITCodeLibrary):
     def add_ir_module(self, module: ir.Module) -> None:
         _keep_loops_rolled(module)
         for function in module.functions:
-            if function.name.startswith("_ZN4core") and "alwaysinline" not in function.attributes:
-                function.attributes.add("noinline")
+            if function.blocks and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")  # copying a kernel only slows the compiling
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:

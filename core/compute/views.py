@@ -11,7 +11,8 @@ from numba.np.arrayobj import populate_array
 
 from .jit import inlined, intrinsic
 
-_MATRIX = types.Array(types.float32, 2, "A")
+# The type of a batch's `inputs` too, so that one compiled version of each product serves all.
+_MATRIX = types.Array(types.float32, 2, "A", aligned=False)
 
 
 def _view(context: Any, builder: Any, data: Any, shape: list[Any], strides: list[Any]) -> Any:

@@ -62,6 +62,7 @@ def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> No
 
 @inlined
 def _forward(net: Net, inputs: Floats, rows: int) -> None:
+    """Each hidden layer in turn, and then outputs = h W + b."""
     depth = len(net.layers) - 1
     h = matrix(net.activations[0], 0, rows, net.layers[min(depth, 1)].inputs)
     if depth:
@@ -129,6 +130,7 @@ def backward(net: Net, inputs: Floats) -> None:
         # δ comes back through the weights above, and then through this layer's activation.
         multiply_back(delta, flipped, h, net.activation)
         delta = h  # it has taken the place of h, which is no longer needed
+
         add_rows(delta, matrix(net.grads, layer.biases, 1, layer.units))
         x = matrix(net.activations[index - 1], 0, rows, layer.inputs) if index else inputs
         weight_grads = matrix(net.grads, layer.weights, layer.inputs, layer.units)
