@@ -97,12 +97,9 @@ def test_code_for_one_signature_is_never_run_for_another(script, tmp_path):
 
 HOLDERS = """
 import sys
-from typing import Any, NamedTuple
 import numpy as np
 from core.compute.jit import kernel
-
-class Holder(NamedTuple):
-    values: Any
+from holder import Holder
 
 @kernel
 def first(holder):
@@ -114,6 +111,9 @@ print(all([first(Holder(np.array([3], kind))) for kind in sys.argv[1:]]), len(fi
 
 def test_code_that_separate_processes_compiled_for_tuples_of_one_class_is_kept_apart(script, tmp_path):
     script.write_text(HOLDERS)
+    (tmp_path / "holder.py").write_text(
+        "import collections\nHolder = collections.namedtuple('Holder', 'values')"
+    )
     for kind in ("int64", "float64"):
         assert finish(start(script, tmp_path / "cache", kind)) == "True 1"
     assert outcome(script, tmp_path / "cache") == "True 0"

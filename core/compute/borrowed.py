@@ -27,8 +27,8 @@ class _Borrowed(types.Type):
 
 def borrowed(kind: Any) -> Any:
     """The type by which a kernel should take a value of this type."""
-    holds_arrays = isinstance(kind, types.BaseNamedTuple) and any(isinstance(k, types.Array) for k in kind)
-    return _Borrowed(kind) if holds_arrays else kind
+    fields = kind.types if isinstance(kind, types.NamedTuple | types.NamedUniTuple) else ()
+    return _Borrowed(kind) if any(isinstance(field, types.Array) for field in fields) else kind
 
 
 @register_model(_Borrowed)
@@ -56,7 +56,7 @@ def _from_python(kind: _Borrowed, value: Any, unboxer: Any) -> Any:
 class _FieldTypes(AttributeTemplate):
     key = _Borrowed
 
-    def generic_resolve(self, kind: _Borrowed, name: str) -> Any:
+    def generic_resolve(self, kind: _Borrowed, name: str) -> Any:  # type: ignore[override]
         return borrowed(dict(zip(kind.original.fields, kind.original, strict=True)).get(name))
 
 
