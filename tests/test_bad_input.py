@@ -13,7 +13,7 @@ from core.analysis.one_update import one_update
 from core.experiments import cost
 from core.files.experiments import to_bytes
 from core.files.onnx.export import policy_to_onnx
-from core.settings.config import FIELDS, SETTINGS
+from core.settings.config import BASELINES, FIELDS, GROUP_BASELINES, SETTINGS
 from core.settings.notation import read_config, write_config
 from ui import links
 from ui.state import Lab
@@ -33,13 +33,21 @@ CHOICES = {name: values_of(name) for name in core.Config.model_fields} | {
     "hidden": st.lists(st.integers(1, 70) | st.sampled_from([129, 512]), min_size=1, max_size=3),
     "episodes": st.integers(1, 40),
     "steps": st.none() | st.integers(1, 1500),
+    "baseline": st.sampled_from(list(BASELINES)),
+    "batch_steps": st.none() | st.integers(1, 300),
+    "mistake": st.none() | st.sampled_from(list(core.MISTAKES)),
+    "physics": st.dictionaries(st.just("gravity"), st.floats(0, 15)),
     "gamma": st.floats(0, 1),
     "envs": st.integers(1, 256),
     "rollout_steps": st.integers(1, 300),
     "minibatches": st.integers(1, 256),
     "max_steps": st.integers(1, 30) | st.sampled_from([500]),
 }
-configs = st.builds(core.Config, **CHOICES)
+configs = (
+    st.fixed_dictionaries(CHOICES)
+    .filter(lambda values: values["baseline"] not in GROUP_BASELINES or values["episodes_per_update"] > 1)
+    .map(lambda values: core.Config(**values))
+)
 
 
 @settings(max_examples=150)
@@ -65,6 +73,7 @@ def test_any_settings_give_finite_results_or_a_reported_divergence(config, seed)
 
 @given(configs)
 def test_settings_survive_text_and_links(config):
+    config = config.replace(mistake=config.active_mistake)
     assert (
         read_config(write_config(config)).changes(config)
         == {}
@@ -76,7 +85,7 @@ def test_settings_survive_text_and_links(config):
 
 
 @pytest.mark.parametrize("name", core.Config.model_fields)
-@pytest.mark.parametrize("value", [math.nan, math.inf, -1, 10**12, "soon", []])
+@pytest.mark.parametrize("value", [math.nan, math.inf, -1, 10**12, "soon", [[]]])
 def test_a_bad_value_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         core.Config(**{name: value})
@@ -112,7 +121,7 @@ def test_every_setting_has_help_and_valid_stops():
         ),
         (lambda _: core.train(seeds=range(10**15)), "seeds"),
         (lambda _: core.train(seeds=[]), "seeds"),
-        (lambda _: core.train(seeds=16), "seeds"),
+        (lambda _: core.train(seeds=0), "seeds"),
         (lambda _: core.train(seeds=[1, 1]), "differ"),
         (lambda _: core.train(seeds=[-1]), "seeds"),
         (lambda _: core.train(seeds=[0.5]), "seeds"),

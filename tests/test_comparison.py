@@ -261,3 +261,23 @@ def test_a_change_that_can_have_no_effect_is_named():
 )
 def test_pins_are_named_by_what_differs(pins, names):
     assert list(name_configs(map(read_config, pins))) == names
+
+
+@pytest.mark.parametrize("shifted", [False, True])
+def test_every_mix_of_three_choices_is_told_choice_by_choice(shifted):
+    def arm(name, config):
+        """Reward-to-go adds 100 to a raw score. Standardising adds 100 to a whole episode's."""
+        level = 400 if config.reward_to_go or config.standardise else 300
+        level += 100 * (shifted and config.batch_steps == 4000) * (1 if config.standardise else -1)
+        scores = level - np.arange(30) / 10
+        return Arm(
+            name, config, tuple(Trial(i, s, np.inf, False, np.zeros(3), s) for i, s in enumerate(scores))
+        )
+
+    verdict = core.Comparison(tuple(arm(*each) for each in QUESTIONS["homework"].configs.items())).verdict
+    assert "Reward-to-go: on beats off in 2 of 4 pairs." in verdict
+    assert f"Standardise advantages: on beats off in {3 if shifted else 2} of 4 pairs." in verdict
+    batch = (
+        "1,000 beats 4,000 in 2 of 4 pairs, and loses in 2." if shifted else "no winner in any of 4 pairs."
+    )
+    assert f"Least steps per update: {batch}" in verdict

@@ -127,7 +127,7 @@ class Comparison(Result):
             return f"With {self._seeds}, there are too few for any verdict: use at least {fewest}."
         if len(small) == len(self.arms) - 1:
             return f"There are too few seeds of {listed(small)} for any verdict: use at least {fewest}."
-        words = self._findings(names)
+        words = self._effects() or self._findings(names)
         if small:
             words.append(f"There are too few seeds of {listed(small)} to judge: use at least {fewest}.")
         if untimed := [arm for arm in self.arms if arm.why_untimed]:
@@ -140,6 +140,26 @@ class Comparison(Result):
                 f"Curves of different kinds ({kinds}) are not tested against each other on {measures}."
             )
         return " ".join([*words, *self.notes])
+
+    def _effects(self) -> list[str]:
+        """Where the arms are every mix of three two-way choices, what each choice does by itself."""
+        table = {name: row for name, row in self.differing_settings.items() if len(set(row) - {...}) > 1}
+        mixes = dict(zip(self.arms, zip(*table.values(), strict=True), strict=False))
+        are_choices = all(len(set(values) - {...}) == len(set(values)) == 2 for values in table.values())
+        is_plain = are_choices and "mistake" not in table and not any(arm.advantage for arm in self.arms)
+        if not (is_plain and len(table) == 3 and len(set(mixes.values())) == 2**3):
+            return []
+        wins: dict[str, list[Any]] = {name: [] for name in table}
+        for pair in self.pairs:
+            changed = [
+                name
+                for name, a, b in zip(table, mixes[pair.first], mixes[pair.second], strict=True)
+                if a != b
+            ]
+            winners = {each.winner for each in pair.contrasts.values() if each.winner}
+            if len(changed) == len(winners) == 1:
+                wins[changed[0]].append(getattr(winners.pop().config, changed[0]))
+        return [*(ranking.choice(name, table[name], wins[name]) for name in table), ranking.OF_CHOICES]
 
     def _findings(self, names: Mapping[str, str]) -> list[str]:
         """A sentence for each measure, or one for those that agree."""

@@ -63,7 +63,7 @@ def frozen_learner(checkpoint: Checkpoint, config: Config, episodes: int, *strea
         episodes_per_update=max(episodes, 2),
         batch_steps=None,
         envs=1,
-        rollout_steps=episodes * max_steps,
+        rollout_steps=1 if config.algorithm == "reinforce" else episodes * max_steps,
     )
     weights = checkpoint.policy.weights, checkpoint.critic.weights
     return new_learner(config, weights, np.random.SeedSequence(0, spawn_key=(200, *stream)))

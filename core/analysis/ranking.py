@@ -1,9 +1,10 @@
 """A comparison's results as plain sentences. Each says only what its pairs have shown."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..settings.notation import listed
+from ..settings.config import SETTINGS
+from ..settings.notation import listed, show_setting
 
 LONGEST = 260  # characters in a sentence that names every loser
 _NUMBERS = "none", "one", "two", "three", "four", "five", "six", "seven"
@@ -20,6 +21,18 @@ SOONER = Claim("solves sooner", "solve sooner")
 MORE_OFTEN = Claim("solves it more often", "solve it more often")
 HIGHER = Claim("ends with a higher score", "end with a higher score")
 MORE_AREA = Claim("has more area under its curve", "have more area under their curves")
+OF_CHOICES = "Each pair differs in that setting alone. A winner is better on some measure and worse on none."
+
+
+def choice(name: str, values: Sequence[Any], wins: Sequence[Any]) -> str:
+    """One setting with two values. `wins` has the winning value of each pair that had a winner."""
+    better, worse = sorted(dict.fromkeys(values), key=wins.count, reverse=True)
+    label, pairs = SETTINGS[name].label, f"of {len(values) // 2} pairs"
+    first, second = (show_setting(name, each) for each in (better, worse))
+    if not wins:
+        return f"{label}: no winner in any {pairs}."
+    losses = f", and loses in {wins.count(worse)}" * (worse in wins)
+    return f"{label}: {first} beats {second} in {wins.count(better)} {pairs}{losses}."
 
 
 def together(claims: Iterable[Claim]) -> Claim:
