@@ -35,8 +35,13 @@ def _explore(config: Config) -> None:
     maps.value(last.critic, plane)
 
 
-def _train(config: Config, algorithm: str, mistake: str | None = None) -> None:
-    core.train(core.starting_config(config.task, algorithm).replace(mistake=mistake), 1)
+def _train(config: Config, algorithm: str) -> None:
+    core.train(core.starting_config(config.task, algorithm), 1)
+
+
+def _make_mistakes(config: Config) -> None:
+    for algorithm in dict.fromkeys((config.algorithm, *_ALGORITHMS)):
+        core.train(core.starting_config(config.task, algorithm).replace(mistake="sign"), 1)
 
 
 def _study(config: Config) -> None:
@@ -45,7 +50,7 @@ def _study(config: Config) -> None:
     from core.analysis.one_update import one_update
 
     for algorithm in _ALGORITHMS:
-        short = core.starting_config(config.task, algorithm).replace(max_steps=5, steps=5000)
+        short = core.starting_config(config.task, algorithm).replace(max_steps=5)
         first = core.train(short, 1).runs[0].checkpoints[0]
         one_update(first, short, 1)
     study(first, short, 0.9)
@@ -55,7 +60,7 @@ NEEDS: dict[str, Callable[[Config], None]] = {
     "pages": _explore,
     **{name: partial(_train, algorithm=name) for name in _ALGORITHMS},
     "gradients": _study,
-    **{f"mistakes-{name}": partial(_train, algorithm=name, mistake="sign") for name in _ALGORITHMS},
+    "mistakes": _make_mistakes,
 }
 
 
@@ -64,7 +69,7 @@ def likeliest_first(task: str) -> list[tuple[str, str]]:
 
     def rank(pair: tuple[str, str]) -> tuple[bool, bool, bool]:
         is_other = pair[0] != task
-        return pair[1].startswith("mistakes"), is_other and pair[1] != "pages", is_other
+        return pair[1] == "mistakes", is_other and pair[1] != "pages", is_other
 
     return sorted(((name, need) for need in NEEDS for name in core.TASKS), key=rank)
 

@@ -16,7 +16,8 @@ def make_curve(
 ) -> Curve:
     said, values = meaning(column), scores.to_numpy(float, copy=True)
     fractional = task.whole and bool((np.abs(values - values.round()) > 1e-4).any())
-    averaged = said.averaged or fractional
+    is_misnamed = said.averaged and not said.window and task.whole and _never_divided(table, column, scores)
+    averaged = (said.averaged and not is_misnamed) or fractional
     if task.whole and not averaged:
         values = values.round()
     lengths = np.abs(values) if task.length is None else np.full(len(values), float(task.length))
@@ -26,6 +27,7 @@ def make_curve(
         return found.to_numpy(np.int64) if found is not None and found.is_monotonic_increasing else None
 
     episodes, steps, notes = count(Kind.EPISODE), count(Kind.TOTAL_STEPS), []
+    notes += ["taken as single episodes since every one is a whole number"] * is_misnamed
     if steps is None and (axis := count(Kind.STEP, Kind.UNNAMED, Kind.SEED_SCORES)) is not None:
         # A chart's "Step" counts whatever its author liked. Steps keep up with the episodes' lengths.
         if np.ptp(axis) >= min(0.8 * lengths[1:].sum(), 500 * len(axis)):
@@ -54,6 +56,14 @@ def make_curve(
     source = "a column with no name" if column.startswith("column (") else column
     reading = ", ".join([what, f"from {source}", *notes])
     return Curve(values, episodes, steps, averaged, window, name, column, reading, env_id, sparse, task.name)
+
+
+def _never_divided(table: Table, column: str, scores: pd.Series) -> bool:
+    """A mean of several whole numbers is whole at most about half the time. So if twenty different
+    scores all are, though they were written with decimals and not rounded, each is of one episode."""
+    cells = table.columns[column][scores.index]
+    is_whole = cells.dtype == "str" and bool(cells.str.fullmatch(r"-?[0-9]+\.0+").all())
+    return is_whole and scores.nunique() >= 20
 
 
 def _blanks(table: Table, column: str, rows: pd.Index) -> int:
