@@ -105,7 +105,11 @@ def _read(file: File, task: Task, choices: list[str]) -> list[Curve | Monitor]:
         # TensorBoard puts the scalar's name only in the name of its download.
         table.columns = {tag[1] if name == "Value" else name: cells for name, cells in table.columns.items()}
     choices += choosing.choices(table)
-    columns = _columns(table, file, task)
+    chosen = file.column
+    columns = (
+        choosing.choose(table, task, file.name) if chosen is None else [choosing.named(table, str(chosen))]
+    )
+    runs.check_count(len(columns))
     parts: list[Curve | Monitor] = []
     for column in columns:
         found = choosing.scores(table, column, task)
@@ -122,12 +126,6 @@ def _read(file: File, task: Task, choices: list[str]) -> list[Curve | Monitor]:
                 )
             parts.append((not labels and as_monitor(table, rows, curve)) or curve)
     return parts
-
-
-def _columns(table: Table, file: File, task: Task) -> list[str]:
-    if file.column is None:
-        return choosing.choose(table, task, file.name)
-    return [choosing.named(table, str(file.column))]
 
 
 def read_log(

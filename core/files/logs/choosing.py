@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
-from .counters import counter, counts, is_axis
+from .counters import counter, counts, has_fractions, is_axis
 from .environments import Task, sign_hint
 from .names import Kind, meaning, names_another_quantity, words
 from .table import THOUSANDS, TOO_LARGE, NotALog, Table
@@ -106,7 +106,7 @@ def _rank(table: Table, name: str, task: Task) -> tuple[int, ...] | None:
     said = meaning(name)
     averaged = int(said.averaged) * 2
     if said.kind in (Kind.RETURN, Kind.LENGTH) and task.whole and not averaged:
-        averaged = int((table.numbers(name) % 1 > 0).any())
+        averaged = int(has_fractions(table.numbers(name)))
     if said.kind in (Kind.RETURN, Kind.SEED_SCORES):
         order = 1 if said.kind == Kind.RETURN else 2
     elif said.kind == Kind.LENGTH and task.scores_length:
@@ -115,7 +115,7 @@ def _rank(table: Table, name: str, task: Task) -> tuple[int, ...] | None:
         # These may be a batch's steps, or seconds, unless each row is one episode.
         values = table.numbers(name)
         episodes = counter(table, values.index, Kind.EPISODE)
-        if (values % 1 > 0).any() or values.nunique() < 2 or not values.median() >= SHORTEST:
+        if has_fractions(values) or values.nunique() < 2 or not values.median() >= SHORTEST:
             return None
         if episodes is None and counter(table, values.index, Kind.ROUND) is not None:
             return None

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .names import Kind, meaning
-from .table import Table
+from .table import MAX_OF_A_KIND, Table
 
 
 def counts(values: pd.Series) -> bool:
@@ -14,12 +14,17 @@ def counts(values: pd.Series) -> bool:
     return bool(up + down) and min(up, down) <= 0.15 * (up + down)
 
 
+def has_fractions(values: pd.Series) -> bool:
+    return bool((values.to_numpy() % 1 > 0).any())
+
+
 def is_axis(table: Table, name: str) -> bool:
     """Whether a column with no telling name is a first column of whole numbers that count."""
+    if name != next(iter(table.columns)) or len(table.columns) == 1:
+        return False
     values = table.numbers(name)
-    is_first = name == next(iter(table.columns)) and len(table.columns) > 1
     is_like_scores = values.duplicated().any() and np.median(np.diff(values)) == 0
-    return is_first and bool((values % 1 == 0).all()) and counts(values) and not is_like_scores
+    return bool((values % 1 == 0).all()) and counts(values) and not is_like_scores
 
 
 def _without_points(cells: pd.Series) -> pd.Series:
@@ -30,35 +35,32 @@ def _without_points(cells: pd.Series) -> pd.Series:
 
 def placed(table: Table, scores: pd.Series) -> pd.Series:
     """Without the few scores, such as a closing summary's, that lack the count which the rest have."""
-    for name in table.columns:
-        if meaning(name).kind in (Kind.EPISODE, Kind.TOTAL_STEPS, Kind.RUN):
-            has_cell = scores.index.isin(table.columns[name].index)
-            if has_cell.mean() < 0.9:
-                continue
-            values = table.numbers(name)[scores.index[has_cell]]
-            if 0 < values.isna().mean() <= 0.1:
-                raise table.fault(name, values.isna().idxmax(), "is not a number.")
-            if meaning(name).kind == Kind.EPISODE and counts(values):
-                scores = scores[has_cell]
+    for name in table.named_as(Kind.EPISODE, Kind.TOTAL_STEPS, Kind.RUN):
+        has_cell = scores.index.isin(table.columns[name].index)
+        if has_cell.mean() < 0.9:
+            continue
+        values = table.numbers(name)[scores.index[has_cell]]
+        if 0 < values.isna().mean() <= 0.1:
+            raise table.fault(name, values.isna().idxmax(), "is not a number.")
+        if meaning(name).kind == Kind.EPISODE and counts(values):
+            scores = scores[has_cell]
     return scores
 
 
 def counter(table: Table, rows: pd.Index, *kinds: Kind, besides: str = "") -> pd.Series | None:
     """The first column of these kinds that counts through all of these rows."""
-    for kind in kinds:
-        for name in table.columns:
-            said = meaning(name)
-            if said.kind != kind or name == besides or said.averaged:
-                continue
-            values = table.numbers(name).reindex(rows).rename(name)
-            if kind != Kind.CLOCK and (values % 1 > 0).any() and table.columns[name].dtype == "str":
-                values = _without_points(table.columns[name].reindex(rows)).rename(name)
-            if not (values.abs() < 1e15).all() or (kind != Kind.CLOCK and (values % 1 != 0).any()):
-                continue
-            if kind in (Kind.UNNAMED, Kind.SEED_SCORES) and not is_axis(table, name):
-                continue
-            if kind == Kind.UNNAMED and values.min() > 1e9:  # a clock
-                continue
-            if counts(values) or (kind == Kind.EPISODE and values.is_unique):
-                return values
+    names = [name for name in table.named_as(*kinds) if name != besides and not meaning(name).averaged]
+    for name in names[:MAX_OF_A_KIND]:
+        kind = meaning(name).kind
+        if kind in (Kind.UNNAMED, Kind.SEED_SCORES) and not is_axis(table, name):
+            continue
+        values = table.numbers(name).reindex(rows)
+        if kind != Kind.CLOCK and has_fractions(values) and table.columns[name].dtype == "str":
+            values = _without_points(table.columns[name].reindex(rows))
+        if not (np.abs(values.to_numpy()) < 1e15).all() or (kind != Kind.CLOCK and has_fractions(values)):
+            continue
+        if kind == Kind.UNNAMED and values.min() > 1e9:  # a clock
+            continue
+        if counts(values) or (kind == Kind.EPISODE and values.is_unique):
+            return values.rename(name)
     return None

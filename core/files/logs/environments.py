@@ -1,10 +1,12 @@
 """What the reader needs to know about each task, and which environment a log names."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from ... import tasks
 from ...errors import Refusal
+from .table import MAX_LINES
 
 
 class Task(NamedTuple):
@@ -42,7 +44,7 @@ def task_named(name: str) -> Task:
 def named_in(text: str) -> tuple[str, ...]:
     """The ids such as "CartPole-v1" that are Gymnasium's own, or that the text calls an environment."""
     found: dict[str, None] = {}
-    for version in re.finditer(r"-v[0-9]{1,2}(?![0-9])", text):
+    for version in islice(re.finditer(r"-v[0-9]{1,2}(?![0-9])", text), MAX_LINES):
         before = text[max(version.start() - 60, 0) : version.start()]
         name = re.split(r"[^A-Za-z0-9]", before)[-1]
         name = re.sub(r"^[a-z0-9]*[A-Z]*(?=[A-Z][a-z])", "", name)  # as in "ppoCartPole-v1"

@@ -14,10 +14,9 @@ from .environments import named_in
 from .events import is_event_file, read_events
 from .printed import read_printed
 from .structured import load_arrays, notebook_output, parse_literals, read_value
-from .table import TOO_LARGE, NotALog, Table
+from .table import MAX_LINES, TOO_LARGE, NotALog, Table
 
 MAX_LOG_BYTES = 10 * 10**6
-MAX_LINES = 500_000
 
 _NOT_TEXT = "This is not a text file. Save the log as CSV: workbooks, archives and pickles are not opened."
 

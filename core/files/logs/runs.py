@@ -49,12 +49,11 @@ def _training_rows(table: Table, rows: pd.Index, task: Task) -> pd.Index:
 
 def _groups(table: Table, rows: pd.Index, column: str) -> Iterator[tuple[str, pd.Index]]:
     keys = {}
-    for name, cells in table.columns.items():
-        if meaning(name).kind == Kind.RUN and name != column:
-            labels = cells.reindex(rows)
-            # Some logs call each episode a run, or give each its own seed.
-            if labels.notna().all() and 1 < labels.nunique() <= len(rows) / 2:
-                keys[name] = labels.astype(str).str.removesuffix(".0")
+    for name in table.named_as(Kind.RUN):
+        labels = table.columns[name].reindex(rows)
+        # Some logs call each episode a run, or give each its own seed.
+        if name != column and labels.notna().all() and 1 < labels.nunique() <= len(rows) / 2:
+            keys[name] = labels.astype(str).str.removesuffix(".0")
     keys = keys or _interleaving(table, rows, column)
     if not keys:
         yield "", rows
@@ -70,13 +69,9 @@ def _interleaving(table: Table, rows: pd.Index, column: str) -> dict[str, pd.Ser
     count = counter(table, rows, *_ORDER, besides=column)
     if count is None or count.duplicated().mean() < 0.3:
         return {}
-    for name, cells in table.columns.items():
-        labels = cells.reindex(rows)
-        if (
-            meaning(name).kind != Kind.OTHER
-            or labels.isna().any()
-            or labels.nunique() > count.value_counts().max()
-        ):
+    for name in table.named_as(Kind.OTHER):
+        labels = table.columns[name].reindex(rows)
+        if labels.isna().any() or labels.nunique() > count.value_counts().max():
             continue
         if not pd.DataFrame({"count": count, "label": labels}).duplicated().any():
             return {name: labels.astype(str)}
@@ -116,10 +111,7 @@ def _in_order(table: Table, scores: pd.Series, column: str) -> list[pd.Index]:
 
 
 def _has_workers(table: Table, rows: pd.Index) -> bool:
-    return any(
-        meaning(name).kind == Kind.WORKER and cells.reindex(rows).nunique() > 1
-        for name, cells in table.columns.items()
-    )
+    return any(table.columns[name].reindex(rows).nunique() > 1 for name in table.named_as(Kind.WORKER))
 
 
 def _once_each(table: Table, episodes: pd.Series, scores: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...errors import Refusal
 from .names import Kind, meaning
-from .table import BLOCK, MAX_COLUMNS, TOO_LARGE, NotALog, Table, from_cells
+from .table import BLOCK, MAX_COLUMNS, MAX_LINES, TOO_LARGE, NotALog, Table, from_cells
 
 _START = re.compile(r"[\s,;]*(?:([^\W\d][\w ./]{0,60}+)[:=]\s*)?(?=[\[{])")
 _PYTHON_TO_JSON = {
@@ -39,6 +39,8 @@ def parse_literals(text: str) -> Any:
         return None
     if re.match(r"\s*\(['\"]", text):  # Python 2's print("reward", 20)
         return None
+    if sum(map(text.count, "[{(")) > 2 * MAX_LINES:
+        raise Refusal(TOO_LARGE)
     if (value := _values(text)) is not None:
         return value
     for python, as_json in _PYTHON_TO_JSON.items():
@@ -111,9 +113,9 @@ def _listed(array: np.ndarray) -> Any:
 
 def read_value(value: Any) -> Table:
     columns: dict[str, pd.Series] = {}
-    for name, cells in _columns(value, ""):
-        columns[name[-120:] or "column (1)"] = cells
-        if len(columns) > MAX_COLUMNS:
+    for count, (name, cells) in enumerate(_columns(value, ""), 1):
+        columns[name or "column (1)"] = cells
+        if count > MAX_COLUMNS:
             raise Refusal(TOO_LARGE)
     if not columns:
         raise NotALog("The file holds no list of numbers.")
@@ -121,15 +123,16 @@ def read_value(value: Any) -> Table:
 
 
 def _join(path: str, key: str) -> str:
-    return f"{path}/{key}" if path and key else path or key
+    return (f"{path}/{key[-120:]}" if path and key else path or key)[-120:]
 
 
 def _is_scalar(value: Any) -> bool:
     return not isinstance(value, list | dict)
 
 
-def _series(items: list[Any]) -> pd.Series:
+def _series(items: Sequence[Any]) -> pd.Series:
     """Lists of different lengths share no rows."""
+    items = [item if _is_scalar(item) else "[…]" for item in items]
     cells = pd.Series(items, np.arange(1, len(items) + 1) + len(items) * BLOCK)
     return cells[[item is not None for item in items]]
 
@@ -151,7 +154,7 @@ def _columns(value: Any, path: str) -> Iterator[tuple[str, pd.Series]]:
     elif all(isinstance(item, list) for item in value):
         yield from _matrix(value, path)
     else:
-        yield path, _series([item if _is_scalar(item) else "[…]" for item in value])
+        yield path, _series(value)
 
 
 def _flat(record: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
@@ -164,7 +167,7 @@ def _flat(record: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
 
 def _records(records: list[dict[str, Any]], path: str) -> Iterator[tuple[str, pd.Series]]:
     """A record for each episode or iteration, or else one for each run, with its scores in a list."""
-    kinds = [(meaning(key[-120:]).kind, item) for key, item in _flat(records[0])]
+    kinds = [(meaning(key).kind, item) for key, item in _flat(records[0])]
     lists_scores = any(kind in (Kind.RETURN, Kind.LENGTH) and isinstance(item, list) for kind, item in kinds)
     starts_count = any(kind in (Kind.ROUND, Kind.EPISODE) and item in (0, 1) for kind, item in kinds)
     if lists_scores and not starts_count:
@@ -194,4 +197,4 @@ def _matrix(rows: list[list[Any]], path: str) -> Iterator[tuple[str, pd.Series]]
     elif width == 1:
         names = [path]
     for name, cells in zip(names, zip(*rows, strict=True), strict=True):
-        yield name, _series([cell if _is_scalar(cell) else "[…]" for cell in cells])
+        yield name, _series(cells)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import pandas as pd
 
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
+from .names import Kind, meaning
 
 MAX_COLUMNS = 1000
+MAX_LINES = 500_000
+MAX_OF_A_KIND = 30
 BLOCK = 10**8  # columns that share no rows are indexed a block apart
 TOO_LARGE = f"The log is too large: the limits are {MAX_LOG_EPISODES:,} episodes and {MAX_COLUMNS:,} columns."
 
@@ -47,6 +51,14 @@ class Table:
             values = cells.astype(float) if cells.dtype.kind in "fiu" else _parse(cells.astype(str))
             self._numbers[name] = values.where(np.isfinite(values))
         return self._numbers[name]
+
+    def named_as(self, *kinds: Kind) -> list[str]:
+        """The first columns of each kind. Each run searches them, so a wide table must not offer all."""
+        return [name for kind in kinds for name in self._by_kind[kind][:MAX_OF_A_KIND]]
+
+    @cached_property
+    def _by_kind(self) -> dict[Kind, list[str]]:
+        return {kind: [name for name in self.columns if meaning(name).kind == kind] for kind in Kind}
 
     def unstack(self) -> None:
         """Give each quantity its own column, where one column names it and another holds its value."""
