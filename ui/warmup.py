@@ -84,7 +84,7 @@ def stamp(task: str, need: str) -> Path:
 
     from core.compute.cache import FOLDER
 
-    return FOLDER / f"{task}-{need}-{os.environ.get('NUMBA_CPU_NAME') or get_host_cpu_name()}.ready"
+    return FOLDER / f"{task}-{need}@{os.environ.get('NUMBA_CPU_NAME') or get_host_cpu_name()}.ready"
 
 
 def start(task: str) -> None:
