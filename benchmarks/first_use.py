@@ -50,9 +50,8 @@ async def main(url: str, cache: Path, launch: float) -> None:
         for use, first in zip(USES, firsts, strict=True):
             row("/{}?{}".format(*use), f"{first:.1f} s", f"{await wait_for(visitor, *use, 300):.1f} s")
         afterwards = await slider_wait(visitor, 100 + 16)
-    print(
-        f"\nFirst curves: {first_curves:.0f} s. A slider: {meanwhile:.2f} s meanwhile, {afterwards:.2f} s after."
-    )
+    print(f"\nFirst curves after {first_curves:.0f} s.")
+    print(f"A slider takes {meanwhile:.2f} s while the rest compiles, and {afterwards:.2f} s at the end.")
     ready = sorted((file.stat().st_mtime - launch, file.stem) for file in cache.glob("*/*.ready"))
     print("Ready at:", ", ".join(f"{name.partition('@')[0]} {at:.0f} s" for at, name in ready))
 

@@ -97,8 +97,8 @@ class Visitor:
         request = {"request_id": uuid4().hex, "session_id": self.session, "deferred_file": file}
         async for kind, reply in self._replies(BackMsg(backend_operation_request=request)):
             if kind == "backend_operation_response":
+                answer = reply.backend_operation_response
                 break
-        answer = reply.backend_operation_response
         assert not answer.error_msg, answer.error_msg
         response = await asyncio.to_thread(requests.get, self.url + answer.deferred_file.url)
         response.raise_for_status()

@@ -20,7 +20,7 @@ from .environments import Task, checked_env_id, named_in, task_named
 from .formats import read_table
 from .monitors import Monitor, as_monitor, merge, same_run
 from .sources import File, files_at
-from .table import NotALog, Table
+from .table import NotALog
 
 
 class Problem(NamedTuple):
