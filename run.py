@@ -11,6 +11,10 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+PLATFORMS = (
+    "Pole Lab needs Python 3.11 or later, on Linux (x86-64 or ARM64, with glibc), Windows (x86-64) or "
+    "macOS 12 or later; up to Python 3.13 on an Intel Mac or macOS 13, and 3.12 on macOS 12."
+)
 
 
 def environment(folder: Path, requirements: Path) -> Path:
@@ -22,15 +26,17 @@ def environment(folder: Path, requirements: Path) -> Path:
     stamp = folder / f"{requirements.name}.installed"
     if not stamp.exists() or stamp.read_bytes() != wanted:
         print(f"Installing {requirements.name} into {folder.name}. This happens once.", flush=True)
-        if subprocess.call([python, "-m", "pip", "install", "--quiet", "-r", requirements]):
-            sys.exit("The installation failed; pip's reason is above.")
+        # On an older system, an older wheel serves where the newest release would have to be built.
+        wheels = "--prefer-binary", "--only-binary=numba,llvmlite,onnx"
+        if subprocess.call([python, "-m", "pip", "install", "--quiet", *wheels, "-r", requirements]):
+            sys.exit(f"The installation failed; pip's reason is above. {PLATFORMS}")
         stamp.write_bytes(wanted)
     return python
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an older Python meets first
-        sys.exit("Pole Lab needs Python 3.11 or later.")
+        sys.exit(PLATFORMS)
     if arguments[:1] == ["test"]:
         requirements, command = "requirements-dev.txt", ["pytest", *arguments[1:]]
     else:

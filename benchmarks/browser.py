@@ -77,7 +77,7 @@ def interactions(page: Page, address: str) -> None:
         report(f"Slider to finished curves, `{task}`", [until_finished(page, slide) for _ in range(3)])
     visit(page, f"{address}/your_agent")
     logs = sorted((ROOT / "tests/data/logs").glob("*_*.csv"))
-    drop = page.locator("input[type=file]").set_input_files
+    drop = page.locator("input[type=file]").last.set_input_files
     readable = [
         log for log in logs if log.stem in ("every_tenth", "newest_first", "sb3_progress", "three_seeds")
     ]

@@ -39,7 +39,7 @@ def main(chromium: Browser, address: str, process: psutil.Process) -> None:
 
     visit(page, f"{address}/your_agent")
     for number in range(10):
-        page.locator("input[type=file]").set_input_files(large_log(number))
+        page.locator("input[type=file]").last.set_input_files(large_log(number))
         page.get_by_text(f"Close {number + 1} log").wait_for(timeout=120_000)
         settle(page)
     report("Ten 9 MB logs")

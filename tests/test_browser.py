@@ -269,3 +269,20 @@ def test_mistakes_can_be_stopped_tapped_and_gone_back_from(phone):
     settle(phone)
     phone.go_back()
     expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()
+
+
+def test_a_file_that_is_on_its_way_while_another_is_read_is_kept(page, data):
+    delay(page, 600)
+    visit(page, "/your_agent")
+    zone, held = page.locator("input[type=file]").last, []
+    with page.expect_response("**/upload_file/**"):
+        zone.set_input_files(data / "logs" / "cap_200.txt")
+    page.route("**/upload_file/**", lambda route: held.append(route))
+    zone.set_input_files(data / "logs" / "collapsed.txt")
+    expect(page.get_by_role("button", name="Close 1 log")).to_be_visible()
+    settle(page)
+    held[0].continue_()
+    expect(page.get_by_role("button", name="Close 2 logs")).to_be_visible()
+    expect(page.get_by_test_id("stMain").get_by_test_id("stFileUploader").filter(visible=True)).to_have_count(
+        1
+    )

@@ -16,7 +16,7 @@ import core
 from core.checking import EXAMPLE
 from core.checking.batches import bounds, discounted
 from core.checking.matching import match
-from core.checking.mistakes import NOTES
+from core.settings.mistakes import NOTES
 from ui import views, your_code
 
 with tarfile.open(ARCHIVE) as archive:
@@ -124,6 +124,15 @@ def test_the_closest_settings_and_what_they_miss():
     assert match(result.method | {"environment": "LunarLander-v3"}, []) is None
 
 
+def test_a_broadcast_hides_the_advantages_unless_they_are_the_critics_errors():
+    example = core.check(EXAMPLE.with_suffix(".trace"))
+    config, unmatched = match(example.method, example.notes)
+    wanted = {"algorithm": "reinforce", "baseline": True, "standardise": False, "summed_loss": False}
+    wanted |= {"bootstrap_cutoff": False, "entropy_bonus": 0, "learning_rate": 0.003}  # as its source has
+    assert {name: getattr(config, name) for name in wanted} == wanted and unmatched == []
+    assert "baseline" not in checked("reinforce broadcast").method
+
+
 @pytest.mark.parametrize(
     ("habits", "code", "words"),
     [
@@ -166,7 +175,7 @@ def test_the_tab_opens_on_the_worked_example_and_takes_a_trace(monkeypatch):
     app = opened("your_agent")
     assert "A worked example" in said(app.info) and "train.py:30" in said(app.markdown) and charts(app) == 1
     assert "log_probs) * advantages" in EXAMPLE.read_text("utf-8").splitlines()[29]
-    app.main.file_uploader[0].set_value(("a.trace", TRACES["ppo standardise"], "text/plain")).run()
+    app.main.file_uploader[-1].set_value(("a.trace", TRACES["ppo standardise"], "text/plain")).run()
     assert "agent.py: This is PPO" in said(app.info)
-    app.main.file_uploader[0].set_value(("b.py", b"print('never run')", "text/plain")).run()
+    app.main.file_uploader[-1].set_value(("b.py", b"print('never run')", "text/plain")).run()
     assert "b.py: This is not a trace" in said(app.error) and "This is PPO" in said(app.info)

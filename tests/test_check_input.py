@@ -12,7 +12,8 @@ from test_check import TRACES
 from test_cli import polelab  # noqa: F401
 
 import core
-from core.checking import trace
+from core.checking import advantages, trace
+from core.checking.diagnosis import diagnose
 from core.checking.recorder import recorder_source
 from core.checking.recorder.launch import cells_of, out_of_reach
 
@@ -75,6 +76,29 @@ def test_a_scrambled_column_gives_a_verdict_or_a_refusal(seed):
         assert "trace" in str(refusal) or "action values" in str(refusal)
     else:
         assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_lost_or_doubled_rows_give_a_verdict_or_a_refusal(seed, monkeypatch):
+    monkeypatch.setattr(advantages, "MAX_SEARCH_SECONDS", 0.1)
+    random = np.random.default_rng(seed)
+    data, table = TRACES[random.choice(sorted(TRACES))], ("step", "gradient")[seed % 2]
+    arrays = {name: each for name, each in safetensors.numpy.load(data).items() if name.startswith(table)}
+    count = max(map(len, arrays.values()), default=0)
+    rows = np.sort(random.integers(count or 1, size=count and random.choice([0, 1, 3, 70, 2 * count])))
+    try:
+        result = core.check(rewritten(data, arrays={name: each[rows] for name, each in arrays.items()}))
+    except core.Refusal as refusal:
+        assert "trace" in str(refusal) or "action values" in str(refusal)
+    else:
+        assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
+
+
+def test_a_diagnosis_takes_turns_and_can_be_stopped():
+    watch = core.Watcher(on_progress=core.Watcher.stop)
+    with pytest.raises(core.Stopped):
+        diagnose(trace.read_trace(TRACES["reinforce ranks"]), watch=watch)
+    assert 0 < watch.fraction < 0.1
 
 
 def test_a_traces_text_cannot_steer_the_terminal(polelab, tmp_path):  # noqa: F811

@@ -140,3 +140,14 @@ def test_paused_jobs_give_way_when_memory_is_needed(work):
     board.release(("ann", "train"))
     board.reserve(("bob", "opened"), jobs.MAX_BYTES // 2 + 1)
     assert paused.future.result(10) is False and not board.find("long")
+
+
+def test_only_long_results_outlast_the_last_visitor():
+    board = Board()
+    for key, is_long in ("quick", False), ("long", True):
+        board.claim(("ann", key), key, lambda _: 1, 1, is_long=is_long).future.result(10)
+    board.drop_quick_results()
+    assert board.find("quick") and not board.is_deserted
+    board.leave("ann", 0)
+    board.drop_quick_results()
+    assert board.is_deserted and board.find("long") and not board.find("quick")

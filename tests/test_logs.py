@@ -519,3 +519,36 @@ def test_anything_is_read_soundly_or_refused(seed=0, cases=500):
                 assert places is None or (
                     len(places) == len(curve.values) and (np.diff(places) >= 0).all()
                 ), file.data
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "count", "averaged"),
+    [
+        ("mean_reward", "{}.0", 20, False),
+        ("mean_reward", "{}.0", 19, True),  # too few to tell
+        ("mean_reward", "{}", 40, True),  # they may have been rounded
+        ("mean_reward_100", "{}.0", 40, True),
+    ],
+)
+def test_a_mean_that_was_never_divided_is_of_one_episode(name, cell, count, averaged):
+    lengths = np.random.default_rng(0).permutation(np.arange(10, 200))[:count]
+    [curve] = read(f"epoch,{name}\n" + "".join(f"{n},{cell.format(x)}\n" for n, x in enumerate(lengths)))
+    assert (curve.averaged, curve.values.tolist()) == (averaged, lengths.tolist())
+
+
+@pytest.mark.parametrize("name", ["step", "episode", "seed", "worker", "lr"])
+def test_a_wide_table_is_not_searched_whole_for_each_run(name, monkeypatch):
+    cells = np.random.default_rng(0).integers(10, 99, (12, 500))
+    names = [f"reward {n}" for n in range(10)] + [name] * 490
+    looks, reindex = [], pd.Series.reindex
+    monkeypatch.setattr(pd.Series, "reindex", lambda *given: looks.append(1) or reindex(*given))
+    assert len(read(pd.DataFrame(cells, columns=names).to_csv(index=False))) == 10
+    assert len(looks) < 10 * 200
+
+
+@pytest.mark.parametrize(
+    "text", ["[1]" * 1_000_001, json.dumps({f"{n}{'x' * 120}": [1, 2] for n in range(1001)})], ids=len
+)
+def test_too_many_lists_are_refused(text):
+    with pytest.raises(core.Refusal, match="too large"):
+        read(text)

@@ -177,8 +177,8 @@ def test_a_link_cannot_start_a_large_job(page, link):
 def test_a_saved_experiment_opens_on_every_page_and_outlasts_a_bad_file(small_experiment, monkeypatch):
     app = opened(**QUICK)
     monkeypatch.setattr(core, "train", None)
-    finished(app.file_uploader[0].upload("a.safetensors", to_bytes(small_experiment)).run())
-    finished(app.file_uploader[0].upload("b.safetensors", to_bytes(small_experiment)[:-9]).run())
+    finished(app.file_uploader[-1].upload("a.safetensors", to_bytes(small_experiment)).run())
+    finished(app.file_uploader[-1].upload("b.safetensors", to_bytes(small_experiment)[:-9]).run())
     assert "b.safetensors: " in said(app.sidebar.error) and "truncated" in said(app.sidebar.error)
     for page in ("policy", "evaluate", "gradients"):
         finished(app.switch_page(f"pages/{page}.py"))
@@ -277,7 +277,7 @@ def test_every_setting_can_be_swept():
 
 def upload(app, *files):
     for name, content in files:
-        app.file_uploader[0].upload(name, content)
+        app.main.file_uploader[-1].upload(name, content)
     return finished(app.run())
 
 
