@@ -1,6 +1,7 @@
-"""Waits as a visitor meets them: in Chromium, against a real server."""
+"""Waits as a visitor meets them: in Chromium, against a real server. `launches` times only those."""
 
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -154,6 +155,7 @@ if __name__ == "__main__":
     with browser() as chromium:
         header("What", "Wait")
         launches(chromium.new_page(viewport=WINDOW))
-        with server() as (_, url):
-            interactions(chromium.new_page(viewport=WINDOW), url)
-            pages(chromium.new_page(viewport=WINDOW), url)
+        if sys.argv[1:] != ["launches"]:
+            with server() as (_, url):
+                interactions(chromium.new_page(viewport=WINDOW), url)
+                pages(chromium.new_page(viewport=WINDOW), url)

@@ -150,26 +150,19 @@ def _half_trained(hidden: tuple[int, ...]) -> tuple[object, core.Config]:
 
 
 def commands(folder: Path) -> None:
-    header("Command", "Default size", "Ten times")
-    for command, larger in (
-        ("--help", ""),
-        ("train", "--seeds 160"),
-        (f"evaluate {folder / 'a.onnx'}", "--episodes 500"),
-        ("compare", "--seeds 300"),
-        ("sweep", "--seeds 40"),
+    """`benchmarks.start` has `train` and `evaluate` at their default size."""
+    header("Command", "Time")
+    for line in (
+        "train --seeds 160",
+        "evaluate a.onnx --episodes 500",
+        "compare",
+        "compare --seeds 300",
+        "sweep",
+        "sweep --seeds 40",
     ):
-        lines = [f"{command} {flags}".split() for flags in dict.fromkeys(("", larger))]
-        times = [
-            seconds(
-                partial(
-                    subprocess.run, [sys.executable, "-m", "core", *line], check=True, capture_output=True
-                )
-            )
-            for line in lines
-        ]
-        row(
-            f"`polelab {command.split()[0]}`", *(f"{each:.1f} s" for each in times), *["–"] * (2 - len(times))
-        )
+        words = [str(folder / word) if word == "a.onnx" else word for word in line.split()]
+        run = partial(subprocess.run, [sys.executable, "-m", "core", *words], check=True, capture_output=True)
+        row(f"`polelab {line}`", f"{seconds(run):.1f} s")
 
 
 if __name__ == "__main__":
