@@ -201,7 +201,7 @@ def test_shuffle_is_a_fair_permutation():
     batch, out, stream = np.zeros(3, STEP), np.zeros(3, STEP), new_streams(np.random.SeedSequence(0), 1)
     batch["reward"], orders = range(3), []
     for _ in range(3000):
-        shuffle(batch, out, stream)
+        shuffle(batch, out, np.zeros(3, np.uint32), stream)
         orders.append(out["reward"].tolist())
     counts = np.unique(orders, axis=0, return_counts=True)[1]
     assert counts == pytest.approx([500] * 6, abs=80)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.streams import Streams
 from ..experiments.experiment import Checkpoint
 from ..experiments.parallel import Watcher
 from ..experiments.policy import NetPolicy, Numbers
-from ..learning.algorithms import ALGORITHMS, ppo
+from ..learning.algorithms import ALGORITHMS
 from ..learning.learner import Learner
 from ..learning.returns import estimate_advantages
 from ..nn.nets import Records
@@ -30,15 +29,6 @@ class OneUpdate(NamedTuple):
     policy: NetPolicy
 
 
-def _last_order(batch: Records, stream: Streams, passes: int) -> Numbers:
-    """The step in each row of PPO's last shuffle, found by shuffling step numbers from the same stream."""
-    numbered, shuffled = np.zeros((2, len(batch)), batch.dtype)
-    numbered["reward"] = np.arange(len(batch))
-    for _ in range(passes):
-        ppo.shuffle(numbered, shuffled, stream)
-    return shuffled["reward"]
-
-
 def one_update(
     checkpoint: Checkpoint, config: Config, episode: int, *, watch: Watcher | None = None
 ) -> OneUpdate:
@@ -49,23 +39,22 @@ def one_update(
     baseline = config.baseline if config.applies("baseline") else True
     episodes = config.episodes_per_update if baseline in GROUP_BASELINES else 1
 
-    def updated(settings: Config) -> tuple[Learner, Records, Numbers, Streams]:
+    def updated(settings: Config) -> tuple[Learner, Records, Numbers]:
         learner = frozen_learner(checkpoint, settings, episodes, 100, episode)
         for _ in range(WARM_UP_EPISODES * (baseline == "running-mean")):
             give_credit(learner, play(learner, 1), RUNNING_MEAN, 1.0)
         batch = play(learner, episodes)
         estimate_advantages(batch, 1, config.gamma, 1.0)
-        returns, stream = batch["target"].astype(float), learner.shuffle_stream.copy()
+        returns = batch["target"].astype(float)
         ALGORITHMS[config.algorithm].update(learner, batch)
-        return learner, batch, returns, stream
+        return learner, batch, returns
 
-    learner, batch, returns, stream = updated(config)
+    learner, batch, returns = updated(config)
     used, raw = (
         each["advantage"].astype(float) for each in (batch, updated(config.replace(standardise=False))[1])
     )
     if config.algorithm == "ppo":  # it standardises each minibatch of a shuffled copy
-        order = _last_order(batch, stream, config.epochs).astype(int)
-        used[order] = learner.shuffled["advantage"][: len(batch)]
+        used[learner.order[: len(batch)]] = learner.shuffled["advantage"][: len(batch)]
     first = slice(int(np.argmax(batch["outcome"] != RUNNING)) + 1)
     batch, returns, used, raw = batch[first], returns[first], used[first], raw[first]
     shape = checkpoint.policy.architecture

@@ -68,6 +68,7 @@ class Learner(NamedTuple):
     envs: Envs
     buffer: Records  # room for one batch
     shuffled: Records  # room for PPO to reorder it
+    order: NDArray[np.uint32]  # the row of the batch that each of those came from
     shuffle_stream: Streams
     history: History
     diverged: NDArray[np.bool_]  # one flag
@@ -94,6 +95,7 @@ def new_learner(
         "steps": config.steps or UNLIMITED,
     }
     env_seed, shuffle_seed = seed.spawn(2)
+    reordered = config.batch_size if config.algorithm == "ppo" else 0
     return Learner(
         Hyper(**values),
         actor,
@@ -104,7 +106,8 @@ def new_learner(
         new_optimiser(config.optimiser, config.optimiser_epsilon, len(critic.params)),
         new_envs(config, env_seed, turn_steps + config.batch_size),
         aligned_zeros(config.batch_size, dtype=step_type(task)),
-        aligned_zeros(config.batch_size if config.algorithm == "ppo" else 0, dtype=step_type(task)),
+        aligned_zeros(reordered, dtype=step_type(task)),
+        np.zeros(reordered, np.uint32),
         new_streams(shuffle_seed, 1),
         new_history(checkpoints, shapes[0].places, shapes[1].places),
         np.zeros(1, np.bool_),

@@ -5,6 +5,9 @@ batch comes from an older policy, so the clipped loss stops any sample from movi
 probability by much more than a factor of 1 ± clip.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...compute.jit import inlined, kernel
 from ...compute.streams import Streams, uniform
 from ...nn.nets import Records
@@ -23,12 +26,14 @@ from ..returns import standardise
 
 
 @kernel
-def shuffle(batch: Records, out: Records, stream: Streams) -> None:
+def shuffle(batch: Records, out: Records, order: NDArray[np.uint32], stream: Streams) -> None:
     """Copy the batch in a random order (the inside-out Fisher-Yates shuffle)."""
     for i in range(len(batch)):
         j = int(uniform(stream, 0) * (i + 1))
-        out[i] = out[j]
-        out[j] = batch[i]
+        order[i] = order[j]
+        order[j] = i
+    for i in range(len(batch)):
+        out[i] = batch[order[i]]
 
 
 @inlined
@@ -41,7 +46,7 @@ def update(learner: Learner, batch: Records, remaining: float = 1.0) -> None:
     shuffled = learner.shuffled[: len(batch)]
     parts = min(hyper.minibatches, len(batch))
     for _ in range(hyper.epochs):
-        shuffle(batch, shuffled, learner.shuffle_stream)
+        shuffle(batch, shuffled, learner.order, learner.shuffle_stream)
         for part in range(parts):
             minibatch = shuffled[part * len(batch) // parts : (part + 1) * len(batch) // parts]
             if hyper.standardise:

@@ -40,8 +40,9 @@ def mistaken(honest: Learner, mistake: str) -> Any:
         hyper = hyper._replace(entropy_bonus=-hyper.entropy_bonus)
 
     room = batches.KEPT_BATCHES if mistake == "stale-data" else 1
-    buffer, shuffled, old = (
-        np.zeros(room * len(each), each.dtype) for each in (honest.buffer, honest.shuffled, honest.buffer)
+    buffer, shuffled, order, old = (
+        np.zeros(room * len(each), each.dtype)
+        for each in (honest.buffer, honest.shuffled, honest.order, honest.buffer)
     )
     logits, carried = np.zeros_like(honest.actor.outputs[0]), np.zeros_like(honest.actor.grads)
     first_seen = np.zeros((len(envs.states), len(honest.actor.input_scale)), np.float32)
@@ -51,6 +52,7 @@ def mistaken(honest: Learner, mistake: str) -> Any:
         "envs": batches.MistakenEnvs._make([*envs, made, first_seen]),
         "buffer": buffer,
         "shuffled": shuffled,
+        "order": order,
     }
     sizes = np.zeros(batches.KEPT_BATCHES, np.int64)
     return batches.Mistaken._make([*honest._replace(**changed), made, old, sizes])
