@@ -127,8 +127,8 @@ def time_to_score(program: Path, whole_budget: float) -> None:
     row(
         "Time to RLtools' final score",
         f"{np.median(scores):.0f} in {ours * 1000:.0f} ms; {passed} of {len(SEEDS)} seeds pass",
-        f"RLtools: {curve[-1]:.0f} in {whole_budget * 1000:.0f} ms, first at {soonest * 1000:.0f} ms",
-        f"{whole_budget / ours:.1f}×, or {soonest / ours:.1f}×" if has_reached else "not reached",
+        f"RLtools: {curve[-1]:.0f} in {soonest * 1000:.0f} ms",
+        f"{soonest / ours:.1f}×" if has_reached else "not reached",
     )
 
 

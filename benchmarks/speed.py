@@ -87,7 +87,8 @@ def shapes() -> None:
     for name, (changes, seeds) in cases.items():
         cells = []
         for preset in ("default", "actor-critic", "ppo"):
-            config = core.PRESETS[preset].replace(steps=50_000, **changes)
+            applied = {key: value for key, value in changes.items() if core.PRESETS[preset].applies(key)}
+            config = core.PRESETS[preset].replace(steps=50_000, **applied)
             core.train(config.replace(steps=10), [0])
             rate = training_rate(config, seeds)
             real = 50_000 * len(seeds) / rate
@@ -108,7 +109,7 @@ def calls(folder: Path) -> None:
             folder / "a.onnx",
         )
         core.export_policy(run.policy, model)
-        log.write_text(core.to_csv(core.curves_frame(experiment).head(600 * scale)))
+        log.write_text(core.to_csv(core.curves_frame(core.train(DEFAULT.replace(episodes=600 * scale), [0]))))
         axes = [core.Axis.read("learning_rate=0.0003:0.1:6"), core.Axis.read("gamma=0.8:0.999:6")]
         plane = maps.Plane(cells=41 if scale == 1 else 130)
         for name, call in {
