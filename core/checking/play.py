@@ -10,6 +10,8 @@ from scipy.spatial import KDTree
 from ..experiments.parallel import Watcher
 from .trace import Steps, Trace
 
+MAX_RESCALED = 1000  # numbers in an observation; a scaling has the square of that
+
 
 class Rows(NamedTuple):
     """One network's gradients: a row for each use of a state in an update."""
@@ -133,6 +135,8 @@ class Play:
 
     def _values_of_rescaled(self, observations: NDArray) -> NDArray:
         """For a program that scales its own inputs: learn the scaling, and look for the nearest pass."""
+        if observations.shape[1] > MAX_RESCALED:
+            return np.zeros(len(observations))
         states, acted = self.trace.passes.state, self.acted >= 0
         seen, shown = (
             np.pad(self.steps.seen[acted], ((0, 0), (0, 1)), constant_values=1),
