@@ -82,7 +82,8 @@ def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
     for k in range(len(b)):
         first = load(b, k, 0)
         for i in range(len(a)):
-            products = load(a, i, 0) * first
+            # A bare product could be fused into the total, and on ARM that differs from row to row.
+            products = zeros() + load(a, i, 0) * first
             for j in range(LANES, a.shape[1], LANES):
                 products += load(a, i, j) * load(b, k, j)
             out[i, k] = total(products) + c[i, k]
