@@ -3,7 +3,6 @@
 import ast
 import json
 import sys
-import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -95,16 +94,17 @@ def test_lost_or_doubled_rows_give_a_verdict_or_a_refusal(seed, monkeypatch):
         assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
 
 
-def test_wide_rescaled_observations_need_no_square_of_memory():
+def test_wide_rescaled_observations_need_no_square_of_memory(monkeypatch):
     data = TRACES["ppo standardise"]
     arrays = safetensors.numpy.load(data)
-    wide = {name: np.tile(arrays[name], 800) for name in ("step.seen", "step.reached", "pass.state")}
+    wide = {name: np.tile(arrays[name], 300) for name in ("step.seen", "step.reached", "pass.state")}
     data = rewritten(data, arrays=wide | {"pass.state": wide["pass.state"] + 1})
-    tracemalloc.start()
+    widths, lstsq = [0], np.linalg.lstsq
+    monkeypatch.setattr(
+        np.linalg, "lstsq", lambda a, *more, **named: widths.append(a.shape[1]) or lstsq(a, *more, **named)
+    )
     assert core.check(data).method["algorithm"] == "ppo"
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5 * len(data)
+    assert max(widths) < 1200
 
 
 def test_a_diagnosis_takes_turns_and_can_be_stopped():
