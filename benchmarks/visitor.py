@@ -93,6 +93,12 @@ class Visitor:
         await self.follow()
 
     async def download(self, label: str) -> bytes:
+        response = await asyncio.to_thread(requests.get, await self.ask_for(label))
+        response.raise_for_status()
+        return response.content
+
+    async def ask_for(self, label: str) -> str:
+        """Click a download button. Gives the address at which the file then waits."""
         file = {"file_id": self.find("download_button", label)[0].deferred_file_id}
         request = {"request_id": uuid4().hex, "session_id": self.session, "deferred_file": file}
         async for kind, reply in self._replies(BackMsg(backend_operation_request=request)):
@@ -100,9 +106,7 @@ class Visitor:
                 answer = reply.backend_operation_response
                 break
         assert not answer.error_msg, answer.error_msg
-        response = await asyncio.to_thread(requests.get, self.url + answer.deferred_file.url)
-        response.raise_for_status()
-        return response.content
+        return self.url + answer.deferred_file.url
 
 
 @asynccontextmanager

@@ -1,5 +1,7 @@
-"""The command for serving a class lets in the class and the teacher, and nobody under another name."""
+"""The command for serving a class lets in the class and the teacher, and nobody under another name.
+Its visitors do not disturb each other."""
 
+import asyncio
 import base64
 import re
 import shlex
@@ -7,7 +9,10 @@ import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import requests
 from serving import ROOT, server
+
+from benchmarks.visitor import visit
 
 
 def is_let_in(port, name):
@@ -34,3 +39,19 @@ def test_the_class_command():
     expected = {"lab.example.edu": True, "localhost": True, "127.0.0.1": True, "other.example": False}
     with server([sys.executable, "-m", "core", *shlex.split(on_loopback)]) as (_, address):
         assert {name: is_let_in(urlsplit(address).port, name) for name in expected} == expected
+
+
+def test_a_download_outlasts_other_visitors_clicks_and_tidying_after_them():
+    async def fetched(url):
+        async with visit(url) as slow:
+            await slow.open("your_agent", "tab=your-code")
+            address = await slow.ask_for("Download the recorder")
+            async with visit(url) as other:
+                for _ in range(3):
+                    await other.open("your_agent", "tab=your-code")
+            await asyncio.sleep(3)
+            return requests.get(address)
+
+    command = [sys.executable, "-m", "core", "app", "--server.disconnectedSessionTTL", "1"]
+    with server(command) as (_, url):
+        assert "def record_notebook" in asyncio.run(fetched(url)).text

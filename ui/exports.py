@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from uuid import uuid4
 
 import pandas as pd
 import streamlit as st
@@ -21,37 +22,49 @@ from core.files.tables import curves_frames
 from core.settings.notation import nearest_preset
 from core.settings.presets import PRESETS
 
-from . import display, text, tidying
+from . import display, text
 
 SPREADSHEET_ROWS = 1_048_575  # a longer table opens in no spreadsheet, so it is compressed
 LARGE_BYTES = 30 * 10**6
 FETCH_SECONDS = 20  # in which the browser starts to fetch a file that has been made
+_MIME = "application/octet-stream"
 _LARGE = threading.Semaphore(1)
 
 
-def _button(label: str, name: str, make: Callable[[], bytes | str], is_large: bool = False) -> None:
-    data = partial(_one_at_a_time, make) if is_large else make
+def button(label: str, name: str, make: Callable[[], bytes | str], is_large: bool = False) -> None:
+    data = partial(_held_until_fetched, name, make, is_large)
     st.download_button(
-        label, data, name, on_click="ignore", icon=":material/download:", key=f"download-{name}"
+        label, data, name, _MIME, on_click="ignore", icon=":material/download:", key=f"download-{name}"
     )
 
 
-def _one_at_a_time(make: Callable[[], bytes | str]) -> bytes | str:
-    def free() -> None:
-        tidying.free_downloads()
-        _LARGE.release()
+def _held_until_fetched(name: str, make: Callable[[], bytes | str], is_large: bool) -> bytes:
+    """Streamlit drops a file that has been made at its second sweep. Every run of anyone's page sweeps, so
+    a busy server would lose the file before it is fetched, and an idle one would keep it for ever."""
+    files, place = st.runtime.get_instance().media_file_mgr, uuid4().hex
 
-    timer = threading.Timer(FETCH_SECONDS, free)
+    def let_go() -> None:
+        files.add(b"", _MIME, place)
+        for _ in range(2):
+            files.remove_orphaned_files()
+        if is_large:
+            _LARGE.release()
+
+    timer = threading.Timer(FETCH_SECONDS, let_go)
     timer.daemon = True
-    _LARGE.acquire()
+    if is_large:
+        _LARGE.acquire()
     try:
-        return make()
+        made = make()
+        data = made.encode() if isinstance(made, str) else made
+        files.add(data, _MIME, place, name, is_for_static_download=True)
+        return data
     finally:
         timer.start()
 
 
 def table(name: str, make: Callable[[], pd.DataFrame]) -> None:
-    _button(f"{name.capitalize()} (CSV)", f"{name.replace(' ', '-')}.csv", lambda: core.to_csv(make()))
+    button(f"{name.capitalize()} (CSV)", f"{name.replace(' ', '-')}.csv", lambda: core.to_csv(make()))
 
 
 def _episodes(result: Experiment) -> int:
@@ -62,7 +75,7 @@ def curves(result: Experiment) -> None:
     if _episodes(result) <= SPREADSHEET_ROWS:
         table("curves", lambda: core.curves_frame(result))
     else:
-        _button("Curves (CSV, gzip)", "curves.csv.gz", partial(packed_curves, result), is_large=True)
+        button("Curves (CSV, gzip)", "curves.csv.gz", partial(packed_curves, result), is_large=True)
 
 
 def packed_curves(result: Experiment) -> bytes:
@@ -80,7 +93,7 @@ def pictures(about: str) -> None:
     with st.popover("Charts (SVG)", icon=":material/download:") if len(charts) > 1 else nullcontext():
         for index, (title, chart) in enumerate(charts.items(), 1):
             name = "-".join([*re.findall("[a-z]+", title.lower())[:6], str(index)])
-            _button(
+            button(
                 text.plain(title) if len(charts) > 1 else "Chart (SVG)",
                 f"{name}.svg",
                 partial(to_svg, chart, about),
@@ -105,7 +118,7 @@ def experiment(result: Experiment) -> None:
 
     weights = sum(each.policy.weights.nbytes for run in result.runs for each in run.checkpoints)
     size = 16 * _episodes(result) + 2 * weights
-    _button("Experiment", "experiment.safetensors", lambda: to_bytes(result), size > LARGE_BYTES)
+    button("Experiment", "experiment.safetensors", lambda: to_bytes(result), size > LARGE_BYTES)
 
 
 def policy(subject: NetPolicy) -> None:
@@ -114,7 +127,7 @@ def policy(subject: NetPolicy) -> None:
 
         return policy_to_onnx(subject)
 
-    _button("Policy (ONNX)", "policy.onnx", make)
+    button("Policy (ONNX)", "policy.onnx", make)
 
 
 def python(result: Experiment, seeds: range | list[int]) -> str:

@@ -31,15 +31,8 @@ def _tidy() -> None:
     if BOARD.is_deserted:
         BOARD.drop_quick_results()
         RUNS.clear()
-        free_downloads()
     for _ in range(2):  # a visit lets go of its downloads only as it is collected
         gc.collect()
     pyarrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def free_downloads() -> None:
-    """Streamlit keeps a file until its second sweep, and an idle server never sweeps."""
-    for _ in range(2):
-        st.runtime.get_instance().media_file_mgr.remove_orphaned_files()

@@ -95,10 +95,7 @@ def _instructions() -> None:
         st.markdown("**1. Record a few updates**, where your program runs. It needs no edits.")
         st.code(f"python {RECORDER_NAME} train.py", "bash", wrap_lines=True)
         with st.container(horizontal=True):
-            st.download_button(
-                "Download the recorder", recorder_source, RECORDER_NAME, "text/x-python",
-                on_click="ignore", icon=":material/download:",
-            )  # fmt: skip
+            exports.button("Download the recorder", RECORDER_NAME, recorder_source)
             with st.popover("In a hosted notebook"):
                 st.markdown("Upload the recorder, restart, run your cells, and then run this one.")
                 st.code(_IN_NOTEBOOK, "python")
