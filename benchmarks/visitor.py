@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 120
 class Visitor:
     def __init__(self, socket: Any, url: str) -> None:
         self.socket, self.url = socket, url
-        self.session = self.page = self.query = ""
+        self.session = self.page = self.page_hash = self.query = ""
         self.elements: list[Any] = []
         self.polled = ""  # the fragment that the server has asked to be rerun
 
@@ -40,11 +40,14 @@ class Visitor:
         message = BackMsg()
         state = message.rerun_script
         state.query_string, state.page_name, state.fragment_id = self.query, self.page, fragment
+        state.page_script_hash = self.page_hash
         if widget:
             state.widget_states.widgets.add(**widget)
         async for kind, reply in self._replies(message):
             if kind == "new_session":
                 self.elements, self.session = [], reply.new_session.initialize.session_id
+            elif kind == "navigation":
+                self.page_hash = reply.navigation.page_script_hash
             elif kind == "page_info_changed":
                 self.query = reply.page_info_changed.query_string
             elif kind == "auto_rerun":
@@ -63,7 +66,7 @@ class Visitor:
             await self.run(self.polled)
 
     async def open(self, page: str, query: str) -> None:
-        self.page, self.query = page, query
+        self.page, self.page_hash, self.query = page, "", query
         await self.run()
         await self.follow()
 
