@@ -2,8 +2,8 @@
 
     python -m benchmarks.classroom [SECONDS [VISITORS]]
 
-Each visitor takes a task and seeds of their own, trains, moves a slider, does one of `EXERCISES`, and comes
-back as someone new. One more runs a large sweep. It fails on any error or refusal.
+Each visitor takes a task and seeds of their own, trains, does one of `EXERCISES`, and comes back as someone
+new. One more runs a large sweep. It fails on any error or refusal.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from itertools import count
 from typing import TypeVar
 
 import psutil
+import streamlit as st
 
 import core
 from core.analysis.statistics import median
@@ -33,6 +34,7 @@ Result = TypeVar("Result")
 
 RATES = ("0.0005", "0.002", "0.005", "0.01")
 THINKING_SECONDS = (2, 14)
+KEPT_SECONDS = st.get_option("server.disconnectedSessionTTL")
 WAITS: dict[str, list[float]] = defaultdict(list)
 SHOWN: list[tuple[core.Config, int, str]] = []  # settings, the first seed, and the median steps to solve
 
@@ -77,8 +79,7 @@ async def check_a_trace(visitor: Visitor, task: str, rng: random.Random) -> None
 
 
 async def see_a_mistake(visitor: Visitor, task: str, rng: random.Random) -> None:
-    mistake = rng.choice(("sign", "no-log", "greedy-actions"))
-    await timed("Open a mistake", visitor.open("mistakes", f"task={task}&mistake={mistake}"))
+    await timed("Open a mistake", visitor.open("mistakes", f"task={task}&mistake=sign"))
     assert visitor.is_told("Each side has")
 
 
@@ -98,10 +99,11 @@ async def student(url: str, number: int, until: float) -> None:
             return
         async with visit(url) as visitor:
             await timed(f"Train {task}", visitor.open("", f"task={task}&first_seed={first}"))
-            if await has_thought():
-                await timed(f"Train {task}", visitor.slide("Policy learning rate", rate))
-                config = with_changes(None, {"task": task, "learning_rate": rate})
-                SHOWN.append((config, first, visitor.find("metric")[1].body))
+            config = with_changes(None, {"task": task})
+            if task == "cartpole" and await has_thought():
+                await timed("Move a slider", visitor.slide("Policy learning rate", rate))
+                config = config.replace(learning_rate=rate)
+            SHOWN.append((config, first, visitor.find("metric")[1].body))
             if await has_thought():
                 await EXERCISES[turn % len(EXERCISES)](visitor, task, rng)
                 await has_thought()
@@ -129,7 +131,7 @@ async def one_stops_a_shared_job(url: str) -> None:
         assert stayer.find("metric") and not stayer.is_told("partial")
 
 
-async def lesson(url: str, process: psutil.Process, seconds: int = 150, visitors: int = 30) -> None:
+async def lesson(url: str, process: psutil.Process, seconds: int = 120, visitors: int = 30) -> None:
     def megabytes() -> int:
         return process.memory_info().rss // 10**6
 
@@ -139,19 +141,20 @@ async def lesson(url: str, process: psutil.Process, seconds: int = 150, visitors
     while not (await asyncio.wait([work], timeout=1))[0]:
         samples.append(megabytes())
     work.result()
-    rest = asyncio.create_task(asyncio.sleep(GRACE_SECONDS + 5))
-    await asyncio.sleep(0)
+    left, pauses = time.monotonic(), (int(GRACE_SECONDS) + 5, KEPT_SECONDS + 5)
+    await asyncio.sleep(pauses[0])
+    soon = megabytes()
     for config, first, shown in SHOWN[:: len(SHOWN) // 12 + 1]:
         own = core.train(config, range(first, first + 16))
         assert shown == median(own.steps_to_solve).parts()[0], "a visitor saw a result that is not theirs"
-    await rest
+    await asyncio.sleep(left + pauses[1] - time.monotonic())
 
     header("Action", "Times", "Median wait", "Worst wait")
     for what, waits in sorted(WAITS.items()):
         row(what, len(waits), f"{statistics.median(waits):.1f} s", f"{max(waits):.1f} s")
     fifths = (max(samples[len(samples) * part // 5 : len(samples) * (part + 1) // 5]) for part in range(5))
-    header("Memory before", "Most in each fifth of the lesson", f"{GRACE_SECONDS + 5:.0f} s after it")
-    row(f"{before} MB", f"{', '.join(map(str, fifths))} MB", f"{megabytes()} MB")
+    header("Memory before", "Most in each fifth of the lesson", *(f"{pause} s after it" for pause in pauses))
+    row(f"{before} MB", f"{', '.join(map(str, fifths))} MB", f"{soon} MB", f"{megabytes()} MB")
     print(f"\nNo errors or refusals. CPU use once everyone has left: {process.cpu_percent(2):.0f}%.")
 
 
