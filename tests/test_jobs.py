@@ -151,3 +151,13 @@ def test_only_long_results_outlast_the_last_visitor():
     board.leave("ann", 0)
     board.drop_quick_results()
     assert board.is_deserted and board.find("long") and not board.find("quick")
+
+
+def test_a_crowd_is_of_those_who_still_wait(work):
+    board = Board()
+    for visitor in range(jobs.CROWD + 1):
+        assert not board.is_crowded
+        job = board.claim((str(visitor), "train"), "key", work, 1)
+    assert board.is_crowded
+    work.gate.set()
+    assert job.is_done(10) and not board.is_crowded

@@ -24,6 +24,7 @@ Holder = tuple[str, str]  # a visitor, and which of their views it is for
 MAX_BYTES = 900 * 10**6  # for everything that is held
 COLLECT_BYTES = 100 * 10**6  # how much may be dropped between garbage collections
 CACHE_BYTES = 200 * 10**6  # for results that nobody holds
+CROWD = 6  # views that wait at once
 MAX_PAUSED = 64  # each has a thread, which only waits
 
 
@@ -123,6 +124,11 @@ class Board:
                 self.release(holder, grace)
                 self._count_dropped(self._reserved.pop(holder, 0))
             self._trim()
+
+    @property
+    def is_crowded(self) -> bool:
+        with self._lock:
+            return sum(not job.future.done() for job in self._held.values()) > CROWD
 
     @property
     def is_deserted(self) -> bool:

@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 
 SMALL_SECONDS = 4.0  # a job that should take longer waits for a click
 PATIENCE_SECONDS = 0.8  # a job that ends this soon needs no progress bar
+CROWDED_POLL_SECONDS = 1.0
 GRACE_SECONDS = 20.0  # that a job runs on for after a reload, or a setting that was changed by mistake
 
 
@@ -173,5 +174,8 @@ def _follow(
             with suppress(Refusal):  # what was learned is kept even on a full server
                 reserve(doing, weigh(ticket.so_far))
             st.rerun()
-    if preview and (so_far := job.watch.so_far()):
+    if BOARD.is_crowded:  # drawing and polling hold the GIL, and would take most of the jobs' time
+        if job.is_done(CROWDED_POLL_SECONDS):
+            st.rerun()
+    elif preview and (so_far := job.watch.so_far()):
         preview(so_far)
