@@ -541,7 +541,7 @@ def test_a_wide_table_is_not_searched_whole_for_each_run(name, monkeypatch):
     cells = np.random.default_rng(0).integers(10, 99, (12, 500))
     names = [f"reward {n}" for n in range(10)] + [name] * 490
     looks, reindex = [], pd.Series.reindex
-    monkeypatch.setattr(pd.Series, "reindex", lambda *given: looks.append(1) or reindex(*given))
+    monkeypatch.setattr(pd.Series, "reindex", lambda *a, **named: looks.append(1) or reindex(*a, **named))
     assert len(read(pd.DataFrame(cells, columns=names).to_csv(index=False))) == 10
     assert len(looks) < 10 * 200
 
