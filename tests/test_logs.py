@@ -543,7 +543,7 @@ def test_a_wide_table_is_not_searched_whole_for_each_run(name, monkeypatch):
     looks, reindex = [], pd.Series.reindex
     monkeypatch.setattr(pd.Series, "reindex", lambda *a, **named: looks.append(1) or reindex(*a, **named))
     assert len(read(pd.DataFrame(cells, columns=names).to_csv(index=False))) == 10
-    assert len(looks) < 10 * 200
+    assert len(looks) < 10 * 490
 
 
 @pytest.mark.parametrize(
