@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 120
 class Visitor:
     def __init__(self, socket: Any, url: str) -> None:
         self.socket, self.url = socket, url
-        self.session = self.page = self.query = ""
+        self.session = self.page = self.page_hash = self.query = ""
         self.elements: list[Any] = []
         self.polled = ""  # the fragment that the server has asked to be rerun
 
@@ -40,11 +40,14 @@ class Visitor:
         message = BackMsg()
         state = message.rerun_script
         state.query_string, state.page_name, state.fragment_id = self.query, self.page, fragment
+        state.page_script_hash = self.page_hash
         if widget:
             state.widget_states.widgets.add(**widget)
         async for kind, reply in self._replies(message):
             if kind == "new_session":
                 self.elements, self.session = [], reply.new_session.initialize.session_id
+            elif kind == "navigation":
+                self.page_hash = reply.navigation.page_script_hash
             elif kind == "page_info_changed":
                 self.query = reply.page_info_changed.query_string
             elif kind == "auto_rerun":
@@ -63,7 +66,7 @@ class Visitor:
             await self.run(self.polled)
 
     async def open(self, page: str, query: str) -> None:
-        self.page, self.query = page, query
+        self.page, self.page_hash, self.query = page, "", query
         await self.run()
         await self.follow()
 
@@ -93,6 +96,12 @@ class Visitor:
         await self.follow()
 
     async def download(self, label: str) -> bytes:
+        response = await asyncio.to_thread(requests.get, await self.ask_for(label))
+        response.raise_for_status()
+        return response.content
+
+    async def ask_for(self, label: str) -> str:
+        """Click a download button. Gives the address at which the file then waits."""
         file = {"file_id": self.find("download_button", label)[0].deferred_file_id}
         request = {"request_id": uuid4().hex, "session_id": self.session, "deferred_file": file}
         async for kind, reply in self._replies(BackMsg(backend_operation_request=request)):
@@ -100,9 +109,7 @@ class Visitor:
                 answer = reply.backend_operation_response
                 break
         assert not answer.error_msg, answer.error_msg
-        response = await asyncio.to_thread(requests.get, self.url + answer.deferred_file.url)
-        response.raise_for_status()
-        return response.content
+        return self.url + answer.deferred_file.url
 
 
 @asynccontextmanager
