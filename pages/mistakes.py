@@ -122,7 +122,7 @@ def show_entry(name: str) -> None:
     notes += [f"Both have an entropy bonus of {right.entropy_bonus:g}."] * (name == "entropy-sign")
     if diverged := sum(run.diverged for run in entry.wrong.runs):
         notes.append(f"With the mistake, {counted(diverged, 'seed')} diverged.")
-    notes.append("Thick lines are medians, and bands hold the middle half.")
+    notes.append("Thick lines are medians, bands hold the middle half, and brackets 95% intervals.")
     st.caption(f"{' '.join(notes)} {title}: {meaning[0].lower()}{meaning[1:]}")
     with st.container(horizontal=True, vertical_alignment="center"):
         train = links.write(state.Lab(page="train", config=wrong))

@@ -74,6 +74,8 @@ def test_group_baselines_against_a_padded_table(episodes):
 def test_on_and_off_keep_their_meaning():
     assert read_config("baseline=on") == read_config("baseline=critic") == core.Config()
     assert read_config("baseline=off") == read_config("baseline=none") == core.Config(baseline=False)
+    idle = core.Config(algorithm="ppo", baseline="grpo", standardise=False)
+    assert not idle.applies("sample_deviation")
     with pytest.raises(core.Refusal, match="one of none, running-mean, critic, rloo, grpo"):
         core.Config(baseline="mean")
     with pytest.raises(core.Refusal, match="episodes_per_update must be 2 or more"):
@@ -199,7 +201,9 @@ def test_a_debugger_on_the_calling_thread_sees_inside():
 
 
 @pytest.mark.filterwarnings("error")
-def test_ctrl_c_and_stop_end_it():
+def test_ctrl_c_and_stop_end_it(request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     core.train(QUICK, 1, advantage=lambda batch: batch.returns)
     long = core.PRESETS["default"].replace(steps=10**6, batch_steps=50_000)  # most of its time is compiled
     with pytest.raises(KeyboardInterrupt):

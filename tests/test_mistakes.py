@@ -85,9 +85,10 @@ RIGHT = side(322, 482)
 @pytest.mark.parametrize(
     ("right", "wrong", "kind", "words"),
     [
-        (RIGHT, side(9, 9, 1), "fatal", "Fatal on CartPole: the median seed ends at 9, against 482 without"),
+        (RIGHT, side(9, 9, 1), "fatal", "Fatal on CartPole: the median seed ends at 9 (9 to 9), against 482"),
         (RIGHT, side(250, 30), "fatal", "An untrained policy scores about 22."),
-        (RIGHT, side(100, 140), "slower", "100 over training, against 322 without it. It ends at 140,"),
+        (RIGHT, side(100, 140), "slower", "100 over training, against 322 without it. It ends at 140 ("),
+        (RIGHT, side(100, 30, 200), "fatal", "ends at 30 (-46 to 106)"),
         (RIGHT, side(250, 482), "slower", "averages 250"),
         (RIGHT, side(322, 300), "slower", "to reach a good policy and keep it: the median seed ends at 300"),
         (RIGHT, side(400, 482), "faster", "Wrong, and yet faster"),

@@ -110,9 +110,9 @@ def test_a_slider_retrains_and_the_figures_are_the_apis():
 def test_the_sidebar_shows_only_what_applies():
     app = opened(**QUICK)
     labels = lambda: {each.label for each in (*app.sidebar.select_slider, *app.sidebar.toggle)}  # noqa: E731
-    assert "Baseline" in labels() and "Epochs" not in labels()
+    assert "Reward-to-go" in labels() and "Epochs" not in labels()
     finished(app.selectbox(key="config-algorithm").set_value("ppo").run())
-    assert "Epochs" in labels() and not {"Baseline", "Episodes"} & labels()
+    assert "Epochs" in labels() and not {"Reward-to-go", "Episodes"} & labels()
     assert control(app.selectbox, "Preset").value == "ppo"
 
 

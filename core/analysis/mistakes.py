@@ -125,7 +125,7 @@ class Effect:
         right, wrong = self.right.ending, self.wrong.ending
         gain = right.value - self.untrained
         if statistics.rank_test(self.right.endings, self.wrong.endings) < LEVEL:
-            if wrong.high < self.untrained + DEAD * gain:
+            if wrong.value < self.untrained + DEAD * gain:
                 return FATAL
             if wrong.value < right.value - NOTICEABLE * gain:
                 return SLOWER
@@ -138,7 +138,7 @@ class Effect:
         task, seeds = TASKS[self.config.task].title, counted(len(self.wrong.areas), "seed")
         if not self.correct_code_learns:
             return "We cannot tell: with these settings, even the correct code does not clearly learn."
-        ends = f"ends at {self.wrong.ending.value:,.0f}, against {self.right.ending.value:,.0f}"
+        ends = f"ends at {self.wrong.ending.text()}, against {self.right.ending.value:,.0f}"
         areas = f"averages {self.wrong.area.value:,.0f} over training, against {self.right.area.value:,.0f}"
         if self.kind == FATAL:
             untrained = f"An untrained policy scores about {self.untrained:,.0f}."
@@ -241,7 +241,8 @@ class Overview:
         unclear = counts.pop(UNCLEAR)
         parts = [f"{count} {'is' if count == 1 else 'are'} {kind}" for kind, count in counts.items() if count]
         so_far = " so far" * (len(self.effects) < len(self.planned))
-        where = f"with {ALGORITHM_NAMES[self.config.algorithm]} on {TASKS[self.config.task].title}"
+        algorithm = ALGORITHM_NAMES[self.config.algorithm].replace("Actor", "actor")
+        where = f"with {algorithm} on {TASKS[self.config.task].title}"
         opening = f"Of {counted(len(self.effects), 'mistake')}{so_far} {where}"
         if not parts:
             return f"{opening}, we cannot tell what any does."

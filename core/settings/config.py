@@ -383,7 +383,10 @@ class Config(Table):
     sample_deviation: Annotated[bool, Setting(
         "Standardise with n − 1", MATCHING,
         "Divide the variance by n − 1, as torch.std does, rather than by n, as numpy.std does.",
-        idle=Idle(lambda c: not (c.standardise or c.baseline == "grpo"), "without standardise"),
+        idle=Idle(
+            lambda c: not (c.standardise or (c.baseline == "grpo" and c.applies("baseline"))),
+            "without standardise",
+        ),
     )] = False  # fmt: skip
     update_at_episode_end: Annotated[bool, Setting(
         "Update when an episode ends", MATCHING,
