@@ -19,7 +19,7 @@ shell.enter()
 lab = state.lab()
 
 ALL = "all"
-UNASKED_SECONDS = 2 * mistakes.OVERVIEW_SECONDS  # it fills in as it goes, so it need not wait for a click
+UNASKED_SECONDS = 20  # it fills in as it goes, so it need not wait for a click
 
 
 def budget(config: Config, seeds: int) -> str:

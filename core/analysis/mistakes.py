@@ -37,7 +37,7 @@ NOTICEABLE = 0.03  # a smaller gap does not count, however sure it is
 SMALL = 0.2  # a mistake is called invisible only if a loss of this much area is ruled out
 TELLING = 0.9  # a diagnostic gives a mistake away if it puts this share of pairs of seeds in one order
 BONUS = 0.01  # for entropy-sign, where the settings have none
-OVERVIEW_SECONDS = 10
+OVERVIEW_SECONDS = 4.5  # as `cost` reckons them, for a quick CPU; a slow one takes about 10
 Plan = dict[str, tuple[Job, Job]]
 OVERVIEW_SEEDS = (COMPARE_SEEDS, 20, 12, 8)
 
