@@ -160,7 +160,7 @@ def _follow(
         st.rerun()
     fraction, elapsed = job.watch.fraction, time.monotonic() - job.started
     if is_compiling():
-        status = "Compiling for this computer. It happens once, and takes up to about 20 s."
+        status = "Compiling for this computer. It happens once, and takes up to about 10 s."
     else:
         left = f", about {text.duration(elapsed * (1 - fraction) / fraction)} left" if fraction > 0.02 else ""
         status = f"{doing}: {fraction:.0%}{left}"
