@@ -205,6 +205,7 @@ def test_every_page_marks_a_mistake(page):
 def test_each_fault_of_a_report_links_to_its_entry():
     result = core.check(EXAMPLE.with_suffix(".trace"))
     [link] = [fault["link"] for fault in result.to_json()["faults"]]
+    assert link == "http://localhost:8501/mistakes?mistake=broadcast"  # whole episodes, so REINFORCE
     assert any(link in line for line in result.lines)
     parts = urlsplit(link)
     app = opened(parts.path.strip("/"), steps="2000", **parse_qs(parts.query))

@@ -31,15 +31,20 @@ class Match(NamedTuple):
     unmatched: list[str]
 
 
+def nearest_algorithm(method: dict[str, Any]) -> str:
+    """An actor-critic that learns from whole episodes' returns is REINFORCE with a baseline."""
+    algorithm = str(method.get("algorithm", "reinforce"))
+    has_returns = method.get("gae_lambda", 1) == 1 and "episodes_per_update" in method
+    return "reinforce" if algorithm == "actor-critic" and has_returns else algorithm
+
+
 def match(method: dict[str, Any], notes: list[str]) -> Match | None:
     """None if the method is unknown, or its environment is not one of the tasks."""
     family = method.get("environment", "").partition("-")[0]
     task = next((name for name, each in TASKS.items() if each.env_id.partition("-")[0] == family), None)
     if task is None or "gamma" not in method:
         return None
-    algorithm = method["algorithm"]
-    if algorithm == "actor-critic" and method.get("gae_lambda", 1) == 1 and "episodes_per_update" in method:
-        algorithm = "reinforce"  # with a baseline
+    algorithm = nearest_algorithm(method)
     config = starting_config(task, algorithm).replace(**_USUAL)
     has_bootstrap = algorithm != "reinforce" and "gae_lambda" in method
     config = config.replace(bootstrap_cutoff=has_bootstrap and "cut-off-as-failure" not in notes)

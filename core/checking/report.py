@@ -10,6 +10,7 @@ from ..experiments.result import Frame, Picture, Result
 from ..settings.config import ALGORITHM_NAMES
 from ..settings.mistakes import MISTAKES, NOTES, Mistake
 from ..settings.notation import counted, listed
+from .matching import nearest_algorithm
 from .trace import Mark
 
 APP = "http://localhost:8501"
@@ -79,7 +80,7 @@ class Check(Result):
 
     def entry(self, fault: Fault) -> dict[str, str]:
         """The query that shows a fault on the Mistakes page, with this program's algorithm."""
-        algorithm = self.method.get("algorithm", "reinforce")
+        algorithm = nearest_algorithm(self.method)
         return {"mistake": fault.id} | ({} if algorithm == "reinforce" else {"preset": algorithm})
 
     def link(self, fault: Fault) -> str:
