@@ -109,6 +109,7 @@ def test_every_setting_has_help_and_valid_stops():
     [
         (lambda _: core.Config(learnin_rate=1), "no setting called learnin_rate"),
         (lambda _: core.Config(hidden=(8, 8, 8, 8)), "hidden"),
+        (lambda _: core.Config(hidden=()), "turn linear_policy on"),
         (lambda _: core.Config(algorithm="ppo", envs=256, rollout_steps=8192), "envs × rollout_steps"),
         (lambda _: core.train(core.Config(episodes=10**6), range(1000)), "limit"),
         (lambda _: core.train(core.Config(steps=10**8, hidden=(512,) * 3, critic_steps=8), [0]), "hours"),

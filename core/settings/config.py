@@ -118,6 +118,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     name = str(error["loc"][0])[:60]
     if error["type"] == "extra_forbidden":
         return f"There is no setting called {name}."
+    if name == "hidden" and error["type"] == "too_short" and not error["input"]:
+        return "hidden cannot be empty. For a policy with no hidden layer, turn linear_policy on."
     if SETTINGS[name].names:
         return f"{name} cannot be {error['input']!r:.60}: it should be one of {', '.join(choices(name))}."
     reason = error["msg"].replace("Input", "it").replace("Tuple", "it")
