@@ -99,14 +99,13 @@ def _answer(estimator: Estimator, table: Numbers, gamma: float, seed: int) -> Nu
         fault = f"returned {result!r:.60}, which is not an array of numbers"
     elif given.shape != (steps,):
         fault = f"returned the shape {given.shape}, but this batch needs one number for each step: ({steps},)"
-    elif (
-        math.isfinite(given.dot(given))
-        or not len(bad := np.flatnonzero(~np.isfinite(given)))
-        or not np.isfinite(table).all()
-    ):  # the quickest test
+    elif math.isfinite(given.dot(given)):  # the quickest test
         return given
     else:
-        fault = f"returned NaN or infinity for {len(bad):,} of a batch's {steps:,} steps, on seed {seed}"
+        bad = np.count_nonzero(~np.isfinite(given))
+        if not bad or not np.isfinite(table).all():  # huge values, or the critic's overflow: it has diverged
+            return given
+        fault = f"returned NaN or infinity for {bad:,} of a batch's {steps:,} steps, on seed {seed}"
     raise Refusal(f"The advantage function {name_of(estimator)} {fault}.")
 
 
