@@ -1,12 +1,12 @@
 """The controls that choose a sweep's settings and their ranges."""
 
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import streamlit as st
 
 from core.analysis.sweeps import FIRST_AXES, MAX_POINTS, Axis
-from core.settings.config import BASELINES, FIELDS, GROUP_BASELINES, SETTINGS, Config
+from core.settings.config import BASELINES, GROUP_BASELINES, SETTINGS, Config, choices
 from core.settings.mistakes import MISTAKES
 from core.settings.notation import show_setting, show_value, write_value
 
@@ -33,7 +33,7 @@ def _first_axis(name: str, config: Config) -> Axis:
         return Axis(name, _named_values(name, config)[:FIRST_NAMED])
     stops = [stop for stop in SETTINGS[name].stops if stop or (stop == 0 and not SETTINGS[name].log)]
     if not stops:
-        return Axis(name, get_args(FIELDS[name].annotation) or (False, True))
+        return Axis(name, choices(name) or (False, True))
     middle = sum(stop < (getattr(config, name) or stops[len(stops) // 2]) for stop in stops)
     around = stops[max(middle - 4, 0) : middle + 3] if SETTINGS[name].log else stops
     return Axis.between(name, around[0], around[-1], 5)

@@ -21,7 +21,7 @@ from ..learning.history import DIAGNOSTICS
 from ..nn.weights import architectures, starting_weights
 from ..settings.config import ALGORITHM_NAMES, COMPARE_SEEDS, COMPARE_STEPS, Config
 from ..settings.mistakes import MISTAKES
-from ..settings.notation import counted, listed
+from ..settings.notation import counted, listed, named_in_sentence
 from ..settings.presets import starting_config
 from ..tasks import TASKS
 from . import statistics
@@ -241,8 +241,7 @@ class Overview:
         unclear = counts.pop(UNCLEAR)
         parts = [f"{count} {'is' if count == 1 else 'are'} {kind}" for kind, count in counts.items() if count]
         so_far = " so far" * (len(self.effects) < len(self.planned))
-        algorithm = ALGORITHM_NAMES[self.config.algorithm].replace("Actor", "actor")
-        where = f"with {algorithm} on {TASKS[self.config.task].title}"
+        where = f"with {named_in_sentence(self.config.algorithm)} on {TASKS[self.config.task].title}"
         opening = f"Of {counted(len(self.effects), 'mistake')}{so_far} {where}"
         if not parts:
             return f"{opening}, we cannot tell what any does."

@@ -7,9 +7,8 @@ from urllib.parse import urlencode
 from numpy.typing import NDArray
 
 from ..experiments.result import Frame, Picture, Result
-from ..settings.config import ALGORITHM_NAMES
 from ..settings.mistakes import MISTAKES, NOTES, Mistake
-from ..settings.notation import counted, listed
+from ..settings.notation import counted, listed, named_in_sentence
 from .matching import nearest_algorithm
 from .trace import Mark
 
@@ -106,7 +105,7 @@ class Check(Result):
             estimator = names.get(decay) or f"GAE ({gamma}, λ {decay:g})"
             parts.append(estimator if "baseline" in method else gamma)
         parts += [f"{name} {method[key]:g}" for key, name in _TERMS.items() if (method.get(key) or 0) > 0]
-        name = ALGORITHM_NAMES[method["algorithm"]].replace("Actor", "actor")
+        name = named_in_sentence(method["algorithm"])
         return f"{name} with {listed(parts)}" if parts else name
 
     @property

@@ -26,6 +26,11 @@ def listed(items: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
+def named_in_sentence(algorithm: str) -> str:
+    """Such as "PPO" and "actor-critic"."""
+    return ALGORITHM_NAMES[algorithm].replace("Actor", "actor")
+
+
 def write_value(value: Any) -> str:
     """Text that `Config` reads back as exactly this value."""
     if value is None or isinstance(value, bool):
