@@ -1,5 +1,6 @@
 import io
 import re
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -7,7 +8,7 @@ import psutil
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from serving import CHROMIUM, browser, click_chart, delay, nudge, server, settle, visit
+from serving import CHROMIUM, ROOT, browser, click_chart, delay, nudge, server, settle, visit
 
 import core
 
@@ -17,7 +18,8 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 def app():
-    with server() as (process, address), browser() as chromium:
+    command = sys.executable, "tests/holding.py", "run", "app.py"
+    with server(command, PYTHONPATH=str(ROOT)) as (process, address), browser() as chromium:
         yield process, address, chromium
 
 
@@ -250,7 +252,7 @@ def test_small_text_has_enough_contrast(app, scheme):
 
 
 def test_mistakes_can_be_stopped_tapped_and_gone_back_from(phone):
-    phone.goto("/mistakes?steps=300000&first_seed=700")
+    phone.goto("/mistakes?first_seed=700")
     expect(phone.locator("[data-testid=stVegaLiteChart] canvas")).to_be_visible(timeout=120_000)
     phone.get_by_role("button", name="Stop").tap()
     expect(phone.get_by_text(re.compile(r"Of \d+ mistakes? so far"))).to_be_visible()

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from holding import hold
 
 import core
 from core.experiments.parallel import run_tasks, spread
@@ -117,7 +118,9 @@ def test_a_finished_job_counts_what_it_holds_and_not_what_it_might_have():
     assert 8000 < board.find(0).bytes < 9000
 
 
-def test_a_stopped_job_waits_and_then_gives_the_result_of_one_that_never_stopped():
+def test_a_stopped_job_waits_and_then_gives_the_result_of_one_that_never_stopped(monkeypatch):
+    may_finish = threading.Event()
+    hold(lambda config, seed: not may_finish.is_set(), monkeypatch.setattr)
     board, config, holder = Board(), core.Config(steps=3_000_000), ("ann", "train")
     claim = partial(
         board.claim, holder, "key", lambda watch: core.train(config, [0], watch=watch), 1, is_long=True
@@ -130,6 +133,7 @@ def test_a_stopped_job_waits_and_then_gives_the_result_of_one_that_never_stopped
     fraction = job.watch.fraction
     assert not job.is_done(0.2) and job.watch.fraction == fraction
     assert claim() is job
+    may_finish.set()
     whole = core.train(config, [0]).runs[0]
     assert np.array_equal(job.future.result(60).runs[0].policy.weights, whole.policy.weights)
 

@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 import pytest
+from holding import hold
 from streamlit.testing.v1 import AppTest
 
 import core
@@ -135,7 +136,8 @@ def test_a_job_past_the_limit_is_refused():
     assert "limit" in said(opened(episodes="1000000", seeds="1000").error)
 
 
-def test_a_large_job_waits_for_a_click_survives_a_page_switch_and_can_be_stopped():
+def test_a_large_job_waits_for_a_click_survives_a_page_switch_and_can_be_stopped(monkeypatch):
+    hold(lambda config, seed: config.episodes == 600_000, monkeypatch.setattr)
     app = opened(**QUICK)
     app.select_slider(key="config-episodes").set_value("600000").run()
     assert "larger job: about" in said(app.info)
@@ -331,8 +333,9 @@ def test_another_tasks_log_is_read_once_that_task_is_chosen():
         ("your_agent", {"hidden": "128x128"}, "Training correct runs"),
     ],
 )
-def test_every_long_job_can_be_stopped(page, link, doing):
+def test_every_long_job_can_be_stopped(page, link, doing, monkeypatch):
     app = opened(page, **link)
+    hold(lambda config, seed: True, monkeypatch.setattr)
     app.button(key=f"start-{doing}").click().run()
     finished(app.button(key=f"stop-{doing}").click().run())
     assert "Stopped" in said(app.warning)

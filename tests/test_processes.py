@@ -242,7 +242,8 @@ untrained = forked()
 assert untrained == [lengths(1), lengths(2)] == forked()
 
 watch = core.Watcher()
-busy = threading.Thread(target=lambda: core.train(core.Config(episodes=200_000), range(4), watch=watch))
+minutes_long = core.Config(hidden=(256, 256), steps=20_000_000)
+busy = threading.Thread(target=lambda: core.train(minutes_long, range(4), watch=watch))
 busy.start()
 while not watch.fraction:
     time.sleep(0.01)
