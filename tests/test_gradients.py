@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from scipy.stats import kstest, norm
 
 import core
+from core.compute import sparse
 from core.compute.simd import LANES
 from core.compute.streams import new_streams
 from core.experiments.policy import NetPolicy
@@ -20,7 +21,7 @@ from core.nn.distributions import distribution_for
 from core.nn.optimisers import descend, new_optimiser
 from core.nn.weights import architectures
 
-SHAPES = [(), (1,), (7,), (64,), (100, 3), (5, 70, 9)]
+SHAPES = [(), (1,), (7,), (64,), (100, 3), (5, 70, 9), (64, 50, 64)]
 COIN = distribution_for(core.TASKS["cartpole"])
 
 
@@ -198,6 +199,22 @@ def test_a_state_has_the_same_probability_alone_and_in_a_batch(hidden, activatio
         :, 1
     ]
     np.testing.assert_allclose(together, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 5, 63, 64])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
+def test_products_that_skip_zeros_equal_numpys(rows, share):
+    rng = np.random.default_rng(rows)
+    a, h, delta, weights = (rng.normal(size=(n, 64)).astype("f4") for n in (rows, rows, rows, 64))
+    a *= rng.random(a.shape) < share
+    out, back, sums, grads = np.zeros_like(a), h.copy(), np.ones((1, 64), "f4"), weights.copy()
+    sparse.multiply_add(a, weights, delta, out)
+    sparse.multiply_back(a, weights, back, sums)
+    sparse.add_transposed_product(a, delta, grads)
+    np.testing.assert_allclose(out, np.maximum(a @ weights + delta, 0), atol=1e-4)
+    np.testing.assert_allclose(back, a @ weights * (h > 0), atol=1e-4)
+    np.testing.assert_allclose(sums[0], 1 + back.sum(axis=0), atol=1e-3)
+    np.testing.assert_allclose(grads, weights + a.T @ delta, atol=1e-4)
 
 
 @pytest.mark.parametrize("task", core.TASKS)

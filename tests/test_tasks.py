@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import core
-from core.compute.scalars import sin_cos
+from core.compute.exponential import exp
+from core.compute.scalars import cos, sin, sin_cos
 from core.compute.streams import logistic, new_streams, normal, uniform
 from core.experiments.evaluation import simulate
 from core.learning.learner import UNLIMITED, gather, new_learner
@@ -216,6 +217,19 @@ def test_settings_and_tasks_load_without_numba():
 def test_series_for_sine_and_cosine_is_exact_to_rounding():
     for angle in np.linspace(-0.3, 0.3, 61):
         assert sin_cos(angle) == pytest.approx((math.sin(angle), math.cos(angle)), rel=0, abs=3e-16)
+    angles = np.random.default_rng(0).uniform(-7, 7, 10_000)
+    np.testing.assert_allclose(
+        [sin(angles), cos(angles)], [np.sin(angles), np.cos(angles)], rtol=0, atol=1e-15
+    )
+    enormous = np.geomspace(1, 1e300, 1000)
+    assert np.abs([sin(enormous), cos(enormous)]).max() <= 1 + 1e-15
+
+
+def test_the_exponential_is_exact_to_rounding_and_keeps_nan():
+    numbers = np.linspace(-60, 60, 5001, dtype=np.float32)
+    np.testing.assert_allclose([exp(x) for x in numbers], np.exp(numbers.astype(float)), rtol=2e-7)
+    assert exp(np.float32(0)) == 1 and np.isnan(exp(np.float32("nan")))
+    assert 0 < exp(np.float32("-inf")) < 1e-20 < 1e20 < exp(np.float32("inf")) < np.inf
 
 
 @pytest.mark.parametrize(("draw", "name"), [(uniform, "uniform"), (normal, "norm"), (logistic, "logistic")])

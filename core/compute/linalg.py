@@ -3,77 +3,123 @@
 Every matrix that is read or written in strips has contiguous rows, padded to whole strips.
 """
 
-import numpy as np
-
+from . import sparse
 from .activations import LINEAR, activate, activate_backward
 from .jit import inlined
-from .simd import LANES, Floats, Strip, load, store, total, zeros
-from .views import repeated
-
-_NOTHING = np.zeros(512, np.float32)  # as wide as the widest layer
+from .simd import (
+    LANES,
+    Floats,
+    Strip,
+    add_products,
+    f32,
+    load,
+    no_products,
+    store,
+    total,
+    transpose_tile,
+    zeros_like,
+)
+from .views import transposed
 
 
 @inlined
-def _finish(strip: Strip, out: Floats, i: int, j: int, activation: int, back: bool) -> None:
-    if back:
-        store(out, i, j, activate_backward(load(out, i, j), strip, activation))
-    else:
-        store(out, i, j, activate(strip, activation))
+def _row(a: Floats, b: Floats, i: int, j: int, sums: Strip) -> Strip:
+    """`sums` plus a strip of row i of `a @ b`."""
+    row = a[i]
+    for k in range(len(b)):
+        sums += row[k] * load(b, k, j)
+    return sums
 
 
 @inlined
-def _product(a: Floats, b: Floats, c: Floats, out: Floats, activation: int, back: bool) -> None:
-    """`a @ b + c`, which goes forwards or back through the activation before it leaves the registers."""
-    rows, inner = len(out), len(b)
-    blocked = rows - rows % 4
+def _four_rows(a: Floats, b: Floats, i: int, j: int, sums: tuple[Strip, ...]) -> tuple[Strip, ...]:
+    """As `_row`, for four rows that share each load from b."""
+    block, (sum0, sum1, sum2, sum3) = a[i:], sums
+    for k in range(len(b)):
+        strip = load(b, k, j)
+        sum0 += block[0, k] * strip
+        sum1 += block[1, k] * strip
+        sum2 += block[2, k] * strip
+        sum3 += block[3, k] * strip
+    return sum0, sum1, sum2, sum3
+
+
+@inlined
+def _product(a: Floats, b: Floats, c: Floats, out: Floats, activation: int) -> None:
+    """`out = activate(a @ b + c)`, before it leaves the registers."""
+    blocked = len(out) - len(out) % 4
     for j in range(0, out.shape[1], LANES):
-        for i in range(0, blocked, 4):  # four rows share each load from b
-            sum0, sum1 = load(c, i, j), load(c, i + 1, j)
-            sum2, sum3 = load(c, i + 2, j), load(c, i + 3, j)
-            block = a[i:]
-            for k in range(inner):
-                strip = load(b, k, j)
-                sum0 += block[0, k] * strip
-                sum1 += block[1, k] * strip
-                sum2 += block[2, k] * strip
-                sum3 += block[3, k] * strip
-            _finish(sum0, out, i, j, activation, back)
-            _finish(sum1, out, i + 1, j, activation, back)
-            _finish(sum2, out, i + 2, j, activation, back)
-            _finish(sum3, out, i + 3, j, activation, back)
-        for i in range(blocked, rows):
-            row, sum0 = a[i], load(c, i, j)
-            for k in range(inner):
-                sum0 += row[k] * load(b, k, j)
-            _finish(sum0, out, i, j, activation, back)
+        for i in range(0, blocked, 4):
+            starts = load(c, i, j), load(c, i + 1, j), load(c, i + 2, j), load(c, i + 3, j)
+            z0, z1, z2, z3 = _four_rows(a, b, i, j, starts)
+            store(out, i, j, activate(z0, activation))
+            store(out, i + 1, j, activate(z1, activation))
+            store(out, i + 2, j, activate(z2, activation))
+            store(out, i + 3, j, activate(z3, activation))
+        for i in range(blocked, len(out)):
+            store(out, i, j, activate(_row(a, b, i, j, load(c, i, j)), activation))
+
+
+@inlined
+def _back(delta: Strip, h: Floats, i: int, j: int, activation: int) -> Strip:
+    delta = activate_backward(load(h, i, j), delta, activation)
+    store(h, i, j, delta)
+    return delta
+
+
+@inlined
+def _product_back(a: Floats, b: Floats, h: Floats, sums: Floats, activation: int) -> None:
+    blocked = len(h) - len(h) % 4
+    for j in range(0, h.shape[1], LANES):
+        column = load(sums, 0, j)
+        zero = zeros_like(column)
+        for i in range(0, blocked, 4):
+            d0, d1, d2, d3 = _four_rows(a, b, i, j, (zero, zero, zero, zero))
+            column += _back(d0, h, i, j, activation)
+            column += _back(d1, h, i + 1, j, activation)
+            column += _back(d2, h, i + 2, j, activation)
+            column += _back(d3, h, i + 3, j, activation)
+        for i in range(blocked, len(h)):
+            column += _back(_row(a, b, i, j, zero), h, i, j, activation)
+        store(sums, 0, j, column)
 
 
 @inlined
 def multiply_add(a: Floats, b: Floats, c: Floats, out: Floats, activation: int) -> None:
     """`out = activate(a @ b + c)`. A row's result does not depend on the rows beside it."""
-    _product(a, b, c, out, activation, False)
+    if sparse.pays(b, activation):
+        sparse.multiply_add(a, b, c, out)
+    else:
+        _product(a, b, c, out, activation)
 
 
 @inlined
-def multiply_back(a: Floats, b: Floats, h: Floats, activation: int) -> None:
-    """`h = activate_backward(h, a @ b)`."""
-    _product(a, b, repeated(_NOTHING, 0, len(h), h.shape[1]), h, activation, True)
+def multiply_back(a: Floats, b: Floats, h: Floats, sums: Floats, activation: int) -> None:
+    """`h = activate_backward(h, a @ b)`, and then `sums[0] += h.sum(axis=0)`."""
+    if sparse.pays(b, activation):
+        sparse.multiply_back(a, b, h, sums)
+    else:
+        _product_back(a, b, h, sums, activation)
 
 
 @inlined
-def add_product(a: Floats, b: Floats, out: Floats) -> None:
-    """`out += a @ b`."""
-    _product(a, b, out, out, LINEAR, False)
+def add_transposed_product(a: Floats, b: Floats, out: Floats, activation: int) -> None:
+    """`out += a.T @ b`, where `a` came out of this activation."""
+    if sparse.pays(out, activation):
+        sparse.add_transposed_product(a, b, out)
+    else:
+        _product(transposed(a), b, out, out, LINEAR)
 
 
 @inlined
-def add_rows(a: Floats, out: Floats) -> None:
-    """`out[0] += a.sum(axis=0)`."""
-    for j in range(0, a.shape[1], LANES):
-        sums = load(out, 0, j)
-        for i in range(len(a)):
-            sums += load(a, i, j)
-        store(out, 0, j, sums)
+def column_sum(a: Floats, k: int) -> float:
+    """`a[:, k].sum()`, in fours, so that fewer additions wait for the one before."""
+    result, blocked = f32(0), len(a) - len(a) % 4
+    for i in range(0, blocked, 4):
+        result += (a[i, k] + a[i + 1, k]) + (a[i + 2, k] + a[i + 3, k])
+    for i in range(blocked, len(a)):
+        result += a[i, k]
+    return result
 
 
 @inlined
@@ -82,27 +128,24 @@ def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
     for k in range(len(b)):
         first = load(b, k, 0)
         for i in range(len(a)):
-            products = zeros() + load(a, i, 0) * first  # a bare product might be fused into `total`, or not
+            products = add_products(no_products(), load(a, i, 0), first)
             for j in range(LANES, a.shape[1], LANES):
-                products += load(a, i, j) * load(b, k, j)
+                products = add_products(products, load(a, i, j), load(b, k, j))
             out[i, k] = total(products) + c[i, k]
 
 
 @inlined
 def dot(a: Floats, i: int, b: Floats, k: int) -> float:
     """`a[i] @ b[k]`."""
-    products = zeros()
+    products = no_products()
     for j in range(0, a.shape[1], LANES):
-        products += load(a, i, j) * load(b, k, j)
+        products = add_products(products, load(a, i, j), load(b, k, j))
     return total(products)
 
 
 @inlined
 def copy_transposed(a: Floats, out: Floats) -> None:
-    """`out = a.T`, eight rows at a time: walking down whole columns would thrash the cache."""
-    for first in range(0, a.shape[0], 8):
-        rows = a[first:]
-        for j in range(a.shape[1]):
-            target = out[j, first:]
-            for i in range(8):
-                target[i] = rows[i, j]
+    """`out = a.T`."""
+    for i in range(0, a.shape[0], 8):
+        for j in range(0, a.shape[1], 8):
+            transpose_tile(a, i, j, out)

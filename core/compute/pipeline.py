@@ -10,6 +10,8 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import codegen, compiler
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 from .borrowed import borrowed
 
@@ -57,14 +59,25 @@ class _WholeLibrary(_Library):
         passes.run(self._final_module, builder)
 
 
-class Part(compiler.Compiler):
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        """Kernels have no closures or array expressions, so nothing need look for them."""
+        [steps] = super().define_pipelines()
+        steps.passes = [
+            each for each in steps.passes if each[0] not in (InlineClosureLikes, NopythonRewrites)
+        ]
+        steps.finalize()
+        return [steps]
+
+
+class Part(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
         self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
-class Whole(compiler.Compiler):
+class Whole(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _WholeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

@@ -1,4 +1,4 @@
-"""Teaches Numba one new type: a strip of `LANES` floats that stays in CPU registers.
+"""Teaches Numba one new type: a strip of floats, usually `LANES` of them, that stays in CPU registers.
 
 Strips add, multiply and divide like numbers. No reinforcement learning happens here: the type
 lets `linalg` multiply small matrices at close to the CPU's peak, where a BLAS call would spend
@@ -22,10 +22,12 @@ from .jit import intrinsic, numba_config
 
 Floats = NDArray[np.float32]
 Strip = Any
+f32: Any = np.float32  # one double in a loop would halve its speed
 
 # As wide as it can be while the running sums of four rows still fit in the registers.
 LANES = 64 if "+avx512f" in (numba_config.CPU_FEATURES or get_host_cpu_features()) else 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+ROW = 64  # a strip for work on one row at a time
+PART = 16  # a strip of partial sums
 
 
 def padded(width: int) -> int:
@@ -40,63 +42,122 @@ def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
 
 
 class _StripType(types.Type):
-    pass
-
-
-_strip = _StripType(f"{__name__}.strip")
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"{__name__}.strip{lanes}")
+        self.vector = ir.VectorType(ir.FloatType(), lanes)
 
 
 @register_model(_StripType)
 class _StripModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+    def __init__(self, manager: Any, strip: _StripType) -> None:
+        super().__init__(manager, strip, strip.vector)
 
 
-def _as_strip(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+def _as_strip(context: Any, builder: Any, value: Any, kind: Any, strip: _StripType) -> Any:
     """A strip as it is, or a number repeated in every lane."""
-    if numba_type == _strip:
+    if kind == strip:
         return value
-    number = context.cast(builder, value, numba_type, types.float32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(strip.vector(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), strip.vector.count)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    matrix_type = signature.args[0]
+def _lanes(chosen: range) -> Any:
+    return ir.VectorType(ir.IntType(32), len(chosen))(list(chosen))
+
+
+def _address(context: Any, builder: Any, kinds: Any, arguments: Any, strip: _StripType) -> Any:
+    matrix_type = kinds[0]
     matrix = context.make_array(matrix_type)(context, builder, arguments[0])
-    row, column = (context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2))
+    row, column = (context.cast(builder, arguments[i], kinds[i], types.intp) for i in (1, 2))
     if context.enable_boundscheck:
-        last = [row, builder.add(column, column.type(LANES - 1))]
+        last = [row, builder.add(column, column.type(strip.vector.count - 1))]
         cgutils.get_item_pointer(context, builder, matrix_type, matrix, last, boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, matrix_type, matrix, [row, column.type(0)])
-    return builder.bitcast(builder.gep(first, [column]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(first, [column]), strip.vector.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, signature.args, arguments, signature.return_type), align=4)
 
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]`, for a matrix whose rows are contiguous."""
+    return _StripType(LANES)(matrix, row, column), _load
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return _strip(matrix, row, column), generate
+@intrinsic
+def load_row(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + ROW]`."""
+    return _StripType(ROW)(matrix, row, column), _load
 
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
-    """`matrix[row, column : column + LANES] = strip`."""
+    """`matrix[row, column : column + len(strip)] = strip`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value = _as_strip(context, builder, arguments[3], strip)
-        builder.store(value, _address(context, builder, signature, arguments), align=4)
+        builder.store(arguments[3], _address(context, builder, signature.args, arguments, strip), align=4)
 
     return types.none(matrix, row, column, strip), generate
 
 
 @intrinsic
-def zeros(_: Any) -> Any:
+def transpose_tile(_: Any, matrix: Any, row: Any, column: Any, out: Any) -> Any:
+    """`out[column : column + 8, row : row + 8] = matrix[row : row + 8, column : column + 8].T`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, i, j, target = arguments
+
+        def line(kind: Any, array: Any, first: Any, offset: int, column: Any) -> Any:
+            place = array, builder.add(first, first.type(offset)), column
+            return _address(context, builder, (kind, types.intp, types.intp), place, _StripType(8))
+
+        parts = [builder.load(line(matrix, source, i, k, j), align=4) for k in range(8)]
+        while len(parts) > 1:
+            both = _lanes(range(2 * parts[0].type.count))
+            parts = [builder.shuffle_vector(a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        [tile] = parts
+        for k in range(8):
+            builder.store(
+                builder.shuffle_vector(tile, tile, _lanes(range(k, 64, 8))),
+                line(out, target, j, k, i),
+                align=4,
+            )
+
+    return types.none(matrix, types.intp, types.intp, out), generate
+
+
+@intrinsic
+def zeros_like(_: Any, strip: Any) -> Any:
     """A strip of zeros."""
-    return _strip(), lambda *_: _VECTOR(None)
+    return strip(strip), lambda *_: strip.vector(None)
+
+
+@intrinsic
+def no_products(_: Any) -> Any:
+    """The partial sums that `add_products` starts from."""
+    sums = _StripType(PART)
+    return sums(), lambda *_: sums.vector([-0.0] * PART)
+
+
+@intrinsic
+def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
+    """`sums + (a * b).reshape(-1, PART).sum(axis=0)`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(sums.vector, [sums.vector] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, shape, f"llvm.fmuladd.v{PART}f32")
+        result, *factors = arguments
+        for first in range(0, a.vector.count, PART):
+            lanes = _lanes(range(first, first + PART))
+            result = builder.call(
+                multiply_add, [*(builder.shuffle_vector(x, x, lanes) for x in factors), result]
+            )
+        return result
+
+    return sums(sums, a, b), generate
 
 
 @intrinsic
@@ -104,12 +165,22 @@ def total(_: Any, strip: Any) -> Any:
     """The sum of a strip's lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), strip.vector])
+        name = f"llvm.vector.reduce.fadd.v{strip.vector.count}f32"
         reduce = cgutils.get_or_insert_function(builder.module, shape, name)
         return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
 
     return types.float32(strip), generate
+
+
+@intrinsic
+def nonzero_bits(_: Any, row: Any) -> Any:
+    """An integer whose bit k says whether lane k of a row is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(builder.fcmp_unordered("!=", arguments[0], row.vector(None)), ir.IntType(ROW))
+
+    return types.uint64(row), generate
 
 
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
@@ -117,13 +188,13 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
 
     @type_callable(function)
     def result_type(_: Any) -> Any:
-        return lambda left, right: _strip if _strip in (left, right) else None
+        return lambda left, right: next((x for x in (left, right) if isinstance(x, _StripType)), None)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_as_strip(context, builder, *pair) for pair in pairs))
+        return emit(builder, *(_as_strip(context, builder, *pair, signature.return_type) for pair in pairs))
 
-    for operands in (_strip, _strip), (_strip, types.Number), (types.Number, _strip):
+    for operands in (_StripType, _StripType), (_StripType, types.Number), (types.Number, _StripType):
         lower_builtin(function, *operands)(generate)
 
 
@@ -149,4 +220,4 @@ _define(operator.mul, lambda ir, a, b: ir.fmul(a, b))
 _define(operator.truediv, lambda ir, a, b: ir.fdiv(a, b))
 _define(at_least, lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), b, a))
 _define(at_most, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), b, a))
-_define(where_positive, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, _VECTOR(None)), b, _VECTOR(None)))
+_define(where_positive, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, a.type(None)), b, a.type(None)))

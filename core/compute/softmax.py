@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from .exponential import exp
 from .jit import inlined
-from .simd import Floats
+from .simd import Floats, f32
 from .streams import Streams, logistic
-
-f32 = np.float32
 
 
 @inlined
@@ -22,13 +21,13 @@ def argmax(values: Floats, count: int) -> int:
 def softmax(logits: Floats, count: int, out: Floats) -> None:
     """`out = exp(logits) / Σ exp(logits)`, without overflow."""
     if count == 2:  # only the difference matters, which saves an exponential
-        odds = np.exp(min(logits[0] - logits[1], f32(88)))
+        odds = exp(logits[0] - logits[1])
         out[1] = f32(1) / (f32(1) + odds)
         out[0] = odds / (f32(1) + odds)
         return
     largest, total = logits[argmax(logits, count)], f32(0)
     for k in range(count):
-        out[k] = np.exp(logits[k] - largest)
+        out[k] = exp(logits[k] - largest)
         total += out[k]
     for k in range(count):
         out[k] /= total

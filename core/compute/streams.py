@@ -5,7 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import inlined
+from .jit import admit_portable, inlined
+from .scalars import cos
+
+admit_portable()
 
 Streams = NDArray[np.uint64]
 
@@ -29,7 +32,7 @@ def uniform(streams: Streams, index: int) -> float:
 def normal(streams: Streams, index: int) -> float:
     """The next standard normal number from one stream, by the Box-Muller transform."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(streams, index)))
-    return radius * math.cos(2.0 * math.pi * uniform(streams, index))
+    return radius * cos(2.0 * math.pi * uniform(streams, index))
 
 
 @inlined

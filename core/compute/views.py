@@ -62,6 +62,21 @@ def transposed(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def local_words(_: Any) -> Any:
+    """Room for 64 integers, until the calling kernel returns."""
+    words = types.Array(types.uint64, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(words)(context, builder)
+        data = cgutils.alloca_once(builder, cgutils.intp_t, size=64)
+        size, stride = cgutils.intp_t(64), cgutils.intp_t(8)
+        populate_array(array, data=data, shape=[size], strides=[stride], itemsize=8, meminfo=None)
+        return array._getvalue()
+
+    return words(), generate
+
+
+@intrinsic
 def read_row(_: Any, rows: Any, row: Any, like: Any) -> Any:
     """`tuple(rows[row])`, where the rows are as long as the tuple `like`."""
 

@@ -4,9 +4,9 @@ The policy's losses give their slope in log π(a|s). The action's distribution c
 the network's outputs, and `backward` to its weights.
 """
 
-import numpy as np
-
 from ..compute.jit import inlined, kernel
+from ..compute.simd import f32
+from ..compute.views import matrix
 from ..nn import distributions
 from ..nn.distributions import Distribution
 from ..nn.nets import CHUNK, Net, Records, backward, forward, start_gradient, value
@@ -27,9 +27,9 @@ def clipped_loss(ratio: float, advantage: float, clip: float) -> tuple[float, fl
     Once the ratio has moved far enough in the direction that the advantage asks for, the loss
     is flat and the sample stops pulling.
     """
-    free = np.float64(ratio) * advantage  # as precise as `held`, so that they are equal inside the range
-    held = min(max(ratio, 1.0 - clip), 1.0 + clip) * advantage
-    return -min(free, held), (-free if free <= held else 0.0)
+    free = ratio * advantage
+    held = min(max(ratio, f32(1 - clip)), f32(1 + clip)) * advantage
+    return -min(free, held), (-free if free <= held else f32(0))
 
 
 @inlined
@@ -53,24 +53,27 @@ def policy_gradient(
 ) -> None:
     """Set `actor.grads` to the gradient of the batch's mean of: policy loss − bonus × entropy."""
     start_gradient(actor)
-    share = 1.0 / len(batch)
+    share, count = f32(1 / len(batch)), len(batch[0].pi)
+    # With their width known while compiling, many rows of these are worked on at once.
+    outputs, pis = matrix(actor.outputs, 0, CHUNK, count), matrix(actor.pis, 0, CHUNK, count)
+    slopes = matrix(actor.slopes, 0, CHUNK, count)
     for start in range(0, len(batch), CHUNK):
         chunk = batch[start : start + CHUNK]
         forward(actor, chunk.inputs, len(chunk))
         for row in range(len(chunk)):
-            distributions.describe(distribution, actor.outputs[row], actor.pis[row])
+            distributions.describe(distribution, outputs[row], pis[row])
         for row in range(len(chunk)):
-            step, outputs, pi = chunk[row], actor.outputs[row], actor.pis[row]
+            step, output, pi = chunk[row], outputs[row], pis[row]
             if clip == NO_CLIP:
                 pull = policy_loss_slope(step.advantage)
             else:
                 ratio = distributions.ratio(distribution, pi, step.pi, step.action)
                 _, pull = clipped_loss(ratio, step.advantage, clip)
-            for k in range(len(step.pi)):
-                slope = pull * distributions.log_probability_slope(distribution, outputs, pi, step.action, k)
+            for k in range(count):
+                slope = pull * distributions.log_probability_slope(distribution, output, pi, step.action, k)
                 if entropy_bonus:
-                    slope -= entropy_bonus * distributions.entropy_slope(distribution, outputs, pi, k)
-                actor.slopes[row * len(step.pi) + k] = share * slope
+                    slope -= f32(entropy_bonus) * distributions.entropy_slope(distribution, output, pi, k)
+                slopes[row, k] = share * slope
         backward(actor, chunk.inputs)
 
 

@@ -100,12 +100,12 @@ def standardise(batch: Records, sample_deviation: bool) -> None:
     """Give the advantages mean 0 and standard deviation 1. One sample has neither, so it stays."""
     if len(batch) < 2:
         return
-    mean = variance = 0.0
-    for i in range(len(batch)):
-        mean += batch[i].advantage
-    mean /= len(batch)
-    for i in range(len(batch)):
-        variance += (batch[i].advantage - mean) ** 2
-    scale = 1.0 / (math.sqrt(variance / (len(batch) - sample_deviation)) + 1e-8)
+    first, total, squares = np.float64(batch[0].advantage), 0.0, 0.0
+    for i in range(len(batch)):  # measured from the first, so that a large mean costs no precision
+        total += batch[i].advantage - first
+        squares += (batch[i].advantage - first) ** 2
+    mean = first + total / len(batch)
+    variance = (squares - total**2 / len(batch)) / (len(batch) - sample_deviation)
+    scale = 1.0 / (math.sqrt(variance) + 1e-8)
     for i in range(len(batch)):
         batch[i].advantage = (batch[i].advantage - mean) * scale

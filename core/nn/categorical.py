@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.jit import inlined
-from ..compute.simd import Floats
+from ..compute.simd import Floats, f32
 from ..compute.softmax import argmax, softmax, softmax_draw
 from ..compute.streams import Streams
 
-f32 = np.float32
 TINY = f32(1e-30)  # keeps log 0 finite
 
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compute.exponential import exp
 from ..compute.jit import inlined
-from ..compute.simd import Floats
+from ..compute.simd import Floats, f32
 from ..compute.streams import Streams, normal
 
 MEAN, SIGMA = range(2)
-MIN_SIGMA, MAX_SIGMA = np.float32(0.001), np.float32(20)  # beyond these, σ is held and has no slope
+MIN_SIGMA, MAX_SIGMA = f32(0.001), f32(20)  # beyond these, σ is held and has no slope
 
 
 class Gaussian(NamedTuple):
@@ -22,7 +23,7 @@ class Gaussian(NamedTuple):
 
 @inlined
 def _sigma(outputs: Floats) -> float:
-    return np.fmin(np.fmax(np.exp(outputs[SIGMA]), MIN_SIGMA), MAX_SIGMA)
+    return np.fmin(np.fmax(exp(outputs[SIGMA]), MIN_SIGMA), MAX_SIGMA)
 
 
 @inlined
@@ -37,7 +38,7 @@ def describe(distribution: Gaussian, outputs: Floats, pi: Floats) -> None:
 
 @inlined
 def sample(distribution: Gaussian, outputs: Floats, streams: Streams, index: int) -> float:
-    return np.float32(outputs[MEAN] + _sigma(outputs) * normal(streams, index))  # type: ignore[return-value]
+    return f32(outputs[MEAN] + _sigma(outputs) * normal(streams, index))
 
 
 @inlined
@@ -65,8 +66,9 @@ def log_probability_slope(
 
 @inlined
 def ratio(distribution: Gaussian, pi: Floats, old_pi: Floats, action: float) -> float:
-    change = log_probability(distribution, pi, action) - log_probability(distribution, old_pi, action)
-    return np.exp(np.float32(change))
+    """(σ_old / σ) exp(½ ε_old² − ½ ε²)."""
+    noise, old_noise = (action - pi[MEAN]) / pi[SIGMA], (action - old_pi[MEAN]) / old_pi[SIGMA]
+    return old_pi[SIGMA] / pi[SIGMA] * exp(f32(0.5) * (old_noise**2 - noise**2))
 
 
 @inlined

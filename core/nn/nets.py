@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compute.activations import LINEAR
 from ..compute.jit import inlined, kernel
 from ..compute.linalg import (
-    add_product,
-    add_rows,
+    add_transposed_product,
+    column_sum,
     copy_transposed,
     multiply_add,
     multiply_back,
     multiply_transposed,
 )
 from ..compute.simd import Floats
-from ..compute.views import matrix, repeated, transposed
+from ..compute.views import matrix, repeated
 
-CHUNK = 64
+CHUNK = 64  # the most rows that `sparse` takes
 
 # Where a layer's weights and biases start in `params`. `units` is padded to whole strips; the
 # extra units have zero weights, so they give nothing and receive no gradient.
@@ -117,22 +118,19 @@ def backward(net: Net, inputs: Floats) -> None:
     delta = matrix(net.slopes, 0, rows, head.units)
     h = matrix(net.activations[max(depth - 1, 0)], 0, rows, head.inputs)
     weight_grads = matrix(net.grads, head.weights, head.units - net.constant_outputs, head.inputs)
-    add_product(transposed(delta), h, weight_grads)
+    add_transposed_product(delta, h, weight_grads, LINEAR)
     for unit in range(head.units):
-        bias_grad = net.grads[head.biases + unit]
-        for row in range(rows):
-            bias_grad += delta[row, unit]
-        net.grads[head.biases + unit] = bias_grad
+        net.grads[head.biases + unit] += column_sum(delta, unit)
     flipped = matrix(net.params, head.weights, head.units, head.inputs)
 
     for index in range(depth - 1, -1, -1):
         layer = net.layers[index]
-        # δ comes back through the weights above, and then through this layer's activation.
-        multiply_back(delta, flipped, h, net.activation)
+        # δ comes back through the weights above, and then through this layer's activation. Its sum is ∂b.
+        bias_grads = matrix(net.grads, layer.biases, 1, layer.units)
+        multiply_back(delta, flipped, h, bias_grads, net.activation)
         delta = h  # it has taken the place of h, which is no longer needed
 
-        add_rows(delta, matrix(net.grads, layer.biases, 1, layer.units))
         x = matrix(net.activations[index - 1], 0, rows, layer.inputs) if index else inputs
         weight_grads = matrix(net.grads, layer.weights, layer.inputs, layer.units)
-        add_product(transposed(x), delta, weight_grads)
+        add_transposed_product(x, delta, weight_grads, net.activation)
         h, flipped = x, matrix(net.flipped, layer.weights, layer.units, layer.inputs)

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from ..compute.jit import inlined, kernel
 from ..compute.linalg import dot
-from ..compute.simd import Floats, aligned_zeros
+from ..compute.simd import Floats, aligned_zeros, f32
 from ..compute.views import matrix
 
 ADAM, RMSPROP, SGD = range(3)
 OPTIMISERS = {"adam": ADAM, "rmsprop": RMSPROP, "sgd": SGD}
 BETA1, BETA2, ALPHA = 0.9, 0.999, 0.99
-f32 = np.float32  # one double in a loop would halve its speed
 
 
 class Optimiser(NamedTuple):
@@ -44,7 +43,7 @@ def clip_factor(length: float, max_norm: float) -> float:
 @inlined
 def _flushed(moment: float) -> float:
     """A dead unit's moments would decay into denormal numbers, which are very slow."""
-    return moment if abs(moment) > f32(1e-30) else f32(0)  # type: ignore[return-value]
+    return moment if abs(moment) > f32(1e-30) else f32(0)
 
 
 @inlined

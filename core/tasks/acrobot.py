@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compute.portable import portable
-from ..compute.scalars import clip, wrap
+from ..compute.scalars import clip, cos, sin, wrap
 from .task import (
     CUT_OFF,
     DEGREES,
@@ -54,12 +54,12 @@ def rates(physics: AcrobotPhysics, state: State, torque: float) -> State:
     gravity, upper, lower, inertia, _ = physics
     coupling = lower * LENGTH * CENTRE
     m22 = lower * CENTRE**2 + inertia
-    m12 = m22 + coupling * math.cos(elbow)
+    m12 = m22 + coupling * cos(elbow)
     m11 = upper * CENTRE**2 + inertia + lower * LENGTH**2 + 2 * m12 - m22
 
-    lower_weight = lower * CENTRE * gravity * math.sin(shoulder + elbow)
-    weight = (upper * CENTRE + lower * LENGTH) * gravity * math.sin(shoulder) + lower_weight
-    whirl = coupling * math.sin(elbow)
+    lower_weight = lower * CENTRE * gravity * sin(shoulder + elbow)
+    weight = (upper * CENTRE + lower * LENGTH) * gravity * sin(shoulder) + lower_weight
+    whirl = coupling * sin(elbow)
     at_shoulder = whirl * elbow_spin * (elbow_spin + 2 * shoulder_spin) - weight
     at_elbow = torque - whirl * shoulder_spin**2 - lower_weight
 
@@ -89,7 +89,7 @@ def step(physics: AcrobotPhysics, state: State, action: int) -> tuple[State, flo
 
     shoulder, elbow = wrap(end[0]), wrap(end[1])
     state = shoulder, elbow, clip(end[2], SHOULDER_SPEED), clip(end[3], ELBOW_SPEED)
-    if -LENGTH * (math.cos(shoulder) + math.cos(shoulder + elbow)) > GOAL_HEIGHT:
+    if -LENGTH * (cos(shoulder) + cos(shoulder + elbow)) > GOAL_HEIGHT:
         return state, 0.0, REACHED
     return state, -1.0, RUNNING
 
@@ -97,7 +97,7 @@ def step(physics: AcrobotPhysics, state: State, action: int) -> tuple[State, flo
 @portable
 def observe(physics: AcrobotPhysics, state: State) -> State:
     shoulder, elbow, shoulder_spin, elbow_spin = state
-    return np.cos(shoulder), np.sin(shoulder), np.cos(elbow), np.sin(elbow), shoulder_spin, elbow_spin
+    return cos(shoulder), sin(shoulder), cos(elbow), sin(elbow), shoulder_spin, elbow_spin
 
 
 def joints(states: States) -> Numbers:

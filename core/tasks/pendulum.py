@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.portable import portable
-from ..compute.scalars import clip, wrap
+from ..compute.scalars import clip, cos, sin, wrap
 from .task import (
     CUT_OFF,
     DEGREES,
@@ -50,7 +50,7 @@ def step(physics: PendulumPhysics, state: State, action: float) -> tuple[State, 
     gravity, mass, length = physics
     torque = clip(action, MAX_TORQUE)
     reward = -(wrap(angle) ** 2 + 0.1 * spin**2 + 0.001 * torque**2)
-    acceleration = 1.5 * gravity / length * np.sin(angle) + 3 / (mass * length**2) * torque
+    acceleration = 1.5 * gravity / length * sin(angle) + 3 / (mass * length**2) * torque
     spin = clip(spin + TIME_STEP * acceleration, MAX_SPEED)
     return (wrap(angle + TIME_STEP * spin), spin), reward, RUNNING
 
@@ -58,12 +58,12 @@ def step(physics: PendulumPhysics, state: State, action: float) -> tuple[State, 
 @portable
 def observe(physics: PendulumPhysics, state: State) -> State:
     angle, spin = state
-    return np.cos(angle), np.sin(angle), spin
+    return cos(angle), sin(angle), spin
 
 
 def state_of(observations: Numbers) -> State:
-    cos, sin, spin = observations.T
-    return np.arctan2(sin, cos), spin
+    cosine, sine, spin = observations.T
+    return np.arctan2(sine, cosine), spin
 
 
 def joints(states: States) -> Numbers:
