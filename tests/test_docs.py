@@ -9,12 +9,14 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from test_pages import charts, opened
 
+import core
 from core import cli
 from core.settings.config import Config
 from core.settings.notation import write_value
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+SETTINGS = ROOT / "docs/settings.md"
 
 
 def blocks(path, language):
@@ -53,8 +55,23 @@ def test_links_between_pages_lead_somewhere():
                 )
 
 
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\((docs/[\w-]+\.md)\)", PAGES[ROOT / "README.md"].partition("## Docs")[2])
+    assert {ROOT / each for each in listed} == set(ROOT.glob("docs/*.md"))
+
+
 def test_the_settings_table_has_every_setting_and_its_default():
-    table = dict(
-        re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|.*\|.*\|$", PAGES[ROOT / "docs/settings.md"], re.MULTILINE)
-    )
+    table = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|.*\|$", PAGES[SETTINGS], re.MULTILINE))
     assert table == {name: write_value(value) for name, value in Config()}
+
+
+def test_the_presets_table_has_every_preset():
+    section = PAGES[SETTINGS].partition("## Presets")[2]
+    cells = re.findall(r"^\| (`[^|]+) \|", section, re.MULTILINE)
+    assert sorted(re.findall(r"`([\w-]+)`", " ".join(cells))) == sorted(core.PRESETS)
+
+
+def test_the_tasks_table_names_every_constant():
+    row = re.search(r"^\| `physics` \|(.*)\|$", PAGES[ROOT / "docs/tasks.md"], re.MULTILINE)[1]
+    named = [tuple(re.findall(r"`(\w+)`", cell)) for cell in row.split("|")]
+    assert named == [task.physics._fields for task in core.TASKS.values()]
