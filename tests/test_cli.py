@@ -2,15 +2,15 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import core
 from core import cli
-from core.experiments import training
+from core.cli import output
 
 ROOT = Path(__file__).parents[1]
 
@@ -135,20 +135,32 @@ def test_errors_exit_non_zero_and_name_the_cause(arguments, cause, polelab):
     assert cause in error
 
 
-def test_ctrl_c_saves_what_was_learned(polelab, monkeypatch):
-    train_seed = training.train_seed
+def press_ctrl_c(monkeypatch, *moments):
+    """At a job's first report, which comes on the main thread, with the clock reading these seconds."""
+    waiting, report = list(moments), core.Watcher.report
+    monkeypatch.setattr(output, "time", SimpleNamespace(monotonic=lambda: waiting.pop(0)))
 
-    def interrupted(*arguments):
-        for _ in range(2):  # as `timeout` delivers it
+    def interrupted(watch, share):
+        while waiting:
             signal.raise_signal(signal.SIGINT)
-            time.sleep(0.2)
-        return train_seed(*arguments)
+        report(watch, share)
 
-    monkeypatch.setattr(training, "train_seed", interrupted)
+    monkeypatch.setattr(core.Watcher, "report", interrupted)
+
+
+def test_ctrl_c_saves_what_was_learned(polelab, monkeypatch):
+    press_ctrl_c(monkeypatch, 0, 0.2)  # `timeout` delivers one press twice
     code, out, error = polelab("train", "--episodes", 500_000, "--seeds", 1, "--out", "a.safetensors")
     assert (code, error) == (130, "")
     assert "partial" in out
     assert core.load("a.safetensors").partial
+
+
+def test_a_second_ctrl_c_ends_the_program(polelab, monkeypatch):
+    press_ctrl_c(monkeypatch, 0, 2)
+    monkeypatch.setattr(output.os, "_exit", sys.exit)
+    assert polelab("train", "--episodes", 500_000, "--seeds", 1, "--out", "a.safetensors") == (130, "", "")
+    assert not Path("a.safetensors").exists()
 
 
 def test_help_does_not_load_numba():

@@ -14,6 +14,8 @@ from ..checking.recorder import recorder_source
 from ..checking.recorder.launch import SECONDS
 from ..errors import Refusal
 from ..files.disk import write_atomically
+from .options import AsJson, Force
+from .output import aligned, check_outputs, write_csv
 
 if TYPE_CHECKING:
     from ..checking.checker import Submission
@@ -36,8 +38,8 @@ def check(
     script: Annotated[str | None, Option(metavar="NAME", help="The program in each subfolder.")] = None,
     trace: Annotated[Path | None, Option(help='Keep the trace, for the "Your code" tab.')] = None,
     csv: Annotated[Path | None, Option("--csv", help="Write a folder's table to this CSV file.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a summary.")] = False,
-    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    as_json: AsJson = False,
+    force: Force = False,
     recorder: Annotated[
         bool,
         Option("--recorder", callback=_print_recorder, is_eager=True, help="Print the recorder, and stop."),
@@ -49,9 +51,8 @@ def check(
     Exit codes: 0 correct, 3 faulty, 4 unexplained.
     """
     from ..checking import checker, running
-    from .commands import _check_outputs
 
-    _check_outputs(force, trace, csv)
+    check_outputs(force, trace, csv)
     if program.is_dir():
         if trace:
             raise Refusal("--trace is for one program, not for a folder.")
@@ -106,8 +107,11 @@ def _row(submission: "Submission") -> dict[str, str]:
             "findings": problem.splitlines()[-1],
         }
     findings = [f"{fault.id} ({fault.place})" for fault in result.faults] or result.unconfirmed[:1]
-    return {"submission": name, "verdict": result.verdict, "method": result.description} | {
-        "findings": "; ".join(findings)
+    return {
+        "submission": name,
+        "verdict": result.verdict,
+        "method": result.description,
+        "findings": "; ".join(findings),
     }
 
 
@@ -116,9 +120,7 @@ def _report_folder(submissions: "list[Submission]", as_json: bool, csv: Path | N
     if csv:
         from pandas import DataFrame
 
-        from ..files.tables import to_csv
-
-        write_atomically(csv, to_csv(DataFrame(rows)).encode("utf-8", "replace"))
+        write_csv(csv, DataFrame(rows))
     if as_json:
         data = [
             {"submission": name} | (_data(result) if result else {"verdict": "not checked", "error": problem})
@@ -127,7 +129,6 @@ def _report_folder(submissions: "list[Submission]", as_json: bool, csv: Path | N
         typer.echo(json.dumps(data, indent=2))
     else:
         table = [[name.capitalize() for name in rows[0]], *([*map(_printable, row.values())] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        typer.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
+        typer.echo("\n".join(aligned(table)))
     codes = {EXIT_CODES[row["verdict"]] for row in rows}
     return min(codes - {0}, default=0)

@@ -17,6 +17,7 @@ from ..experiments.parallel import Watcher, spread
 from ..experiments.result import marked
 from ..settings.notation import write_config, write_value
 from ..tasks import TASKS
+from .output import aligned
 
 if TYPE_CHECKING:
     from ..files.onnx.policy import OnnxPolicy
@@ -28,11 +29,6 @@ _INTERVALS = "Brackets hold 95% intervals. Scores are mean returns: on CartPole,
 class Report(NamedTuple):
     lines: list[str]
     data: dict[str, Any]
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _warning(mistake: str | None) -> list[str]:
@@ -77,7 +73,7 @@ def of_experiment(experiment: Experiment, scores: Scores, planned: int = 0) -> R
     return Report(
         [
             *_warning(experiment.mistake),
-            *_table(rows),
+            *aligned(rows),
             _INTERVALS,
             f"{outcome.progress} {outcome.verdict}".strip(),
         ],
@@ -87,24 +83,22 @@ def of_experiment(experiment: Experiment, scores: Scores, planned: int = 0) -> R
 
 def of_policy(policy: "OnnxPolicy", episodes: int, watch: Watcher) -> Report:
     """Sampled play is left out until it is known how to read the output."""
+    task = TASKS[policy.task]
     modes = ["sampled", "greedy"] if policy.reading else ["greedy"]
     unsettled = (
         "unsettled, so only greedy play is scored; pass --output with one of "
         f"{', '.join(policy.possible_readings)}"
     )
     rows = [
-        ["Task", TASKS[policy.task].title],
+        ["Task", task.title],
         ["Output read as", policy.reading or unsettled],
         *(["Warning", each] for each in policy.warnings),
     ]
     data: dict[str, Any] = {"task": policy.task, "output": policy.reading, "warnings": policy.warnings}
-    for mode, result in zip(
-        modes, spread(lambda mode: evaluate(policy, episodes, mode == "greedy"), modes, watch), strict=True
-    ):
-        mean, endings = (
-            mean_score(result.returns, policy.task),
-            {name: int((result.endings == key).sum()) for key, name in TASKS[policy.task].endings.items()},
-        )
+    played = spread(lambda mode: evaluate(policy, episodes, mode == "greedy"), modes, watch)
+    for mode, result in zip(modes, played, strict=True):
+        mean = mean_score(result.returns, policy.task)
+        endings = {name: int((result.endings == key).sum()) for key, name in task.endings.items()}
         ended = ", ".join(f"{name.lower()} {count}" for name, count in endings.items())
         rows.append(
             [
@@ -117,7 +111,7 @@ def of_policy(policy: "OnnxPolicy", episodes: int, watch: Watcher) -> Report:
             "lengths": result.lengths.tolist(),
             "endings": endings,
         }
-    return Report([*_table(rows), _INTERVALS], data)
+    return Report([*aligned(rows), _INTERVALS], data)
 
 
 def of_logs(judgement: Judgement, problems: list[str]) -> Report:
@@ -172,7 +166,7 @@ def of_comparison(comparison: Comparison) -> Report:
         for measure, contrast in pair.contrasts.items()
     ]
     return Report(
-        [*_warning(comparison.mistake), *_table(rows), _INTERVALS, comparison.verdict],
+        [*_warning(comparison.mistake), *aligned(rows), _INTERVALS, comparison.verdict],
         {"budget": dict([comparison.budget]), "arms": arms, "pairs": pairs, "verdict": comparison.verdict},
     )
 
@@ -199,6 +193,6 @@ def of_sweep(sweep: Sweep) -> Report:
         | {"fresh_score": sweep.fresh_score._asdict(), "fresh_area": sweep.fresh_area._asdict()}
     )
     return Report(
-        [*_warning(sweep.mistake), *_table(rows), *[more] * (len(shown) < len(finished)), sweep.verdict],
+        [*_warning(sweep.mistake), *aligned(rows), *[more] * (len(shown) < len(finished)), sweep.verdict],
         {"cells": cells, "best": best, "partial": sweep.partial, "verdict": sweep.verdict},
     )

@@ -14,16 +14,26 @@ from ..errors import Refusal
 Source = str | os.PathLike[str] | bytes  # a path, or a file's contents
 
 
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Turn a failure to read into a refusal."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except (OSError, TypeError, ValueError) as error:
+        raise Refusal(f"Cannot read {path!s}: {getattr(error, 'strerror', 'it is not a path')}.") from None
+
+
+def read_start(path: str | os.PathLike[str], size: int) -> bytes:
+    with reading(path), Path(path).open("rb") as file:
+        return file.read(size)
+
+
 def read_bytes(source: Source, limit: int, kind: str) -> bytes:
     """The contents of a file of at most `limit` bytes."""
     if not isinstance(source, bytes):
-        try:
-            with Path(source).open("rb") as file:
-                source = file.read(limit + 1)
-        except (OSError, TypeError) as error:
-            raise Refusal(
-                f"Cannot read {source!s}: {getattr(error, 'strerror', 'it is not a path')}."
-            ) from None
+        source = read_start(source, limit + 1)
     if len(source) > limit:
         raise Refusal(f"The file is too large: the limit for {kind} is {limit // 10**6} MB.")
     if not source:

@@ -113,7 +113,7 @@ def load(source: Source) -> Experiment:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != FORMAT:
         raise Refusal("This is not a Pole Lab experiment: another program wrote this safetensors file.")
-    if (version := metadata.get("version", "none")) not in ("1", "2", "3"):
+    if (version := metadata.get("version", "none")) not in map(str, range(1, VERSION + 1)):
         raise Refusal(
             f"The file has format version {version:.20}, and this Pole Lab reads up to version {VERSION}. "
             "If a newer Pole Lab saved it, upgrade."

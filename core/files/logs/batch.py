@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import NamedTuple
@@ -16,11 +16,11 @@ from ..disk import Source
 from . import choosing, runs
 from .counters import placed
 from .curves import make_curve
-from .environments import Task, checked_env_id, named_in, task_named
+from .environments import Scoring, checked_env_id, scoring_of
 from .formats import read_table
 from .monitors import Monitor, as_monitor, merge, same_run
 from .sources import File, files_at
-from .table import NotALog
+from .table import NotALog, Table
 
 
 class Problem(NamedTuple):
@@ -36,15 +36,23 @@ class Batch:
     origins: list[tuple[int, ...]] = field(default_factory=list)  # for each curve, its files
 
 
+class _Part(NamedTuple):
+    """A run, or one environment's share of it."""
+
+    file: int
+    curve: Curve
+    monitor: Monitor | None
+
+
 def read_files(files: Iterable[File], task: str = "cartpole") -> Batch:
     """Every run in the files. A file that cannot be read is a problem, and leaves the others alone."""
-    facts, batch = task_named(task), Batch()
-    found: list[dict[int, Curve | Monitor]] = []
+    scoring, batch = scoring_of(task), Batch()
+    parts: list[_Part] = []
     passed_over: list[Problem] = []
     for index, file in enumerate(files):
         batch.columns.append([])
         try:
-            parts = _read(file, facts, batch.columns[index])
+            found = list(_runs_in(file, scoring, batch.columns[index]))
         except Refusal as error:
             error.args = (f"{file.name}: {error}",)
             traceback.clear_frames(error.__traceback__)  # they hold the whole table
@@ -52,22 +60,62 @@ def read_files(files: Iterable[File], task: str = "cartpole") -> Batch:
             problems = passed_over if file.in_folder and _is_no_log(error) else batch.problems
             problems.append(Problem(index, error.with_traceback(None)))
             continue
-        for part in parts:
-            if file.in_folder and any(_is_copy(part, other) for run in found for other in run.values()):
-                continue
-            run = next((run for run in found if _belongs(part, next(iter(run.values())))), None)
-            if run is None:
-                found.append({index: part})
-            else:
-                run[index] = part
-    for run in found:
-        first = next(iter(run.values()))
-        monitors = [part for part in run.values() if isinstance(part, Monitor)]
-        batch.curves.append(first if isinstance(first, Curve) else merge(monitors))
-        batch.origins.append(tuple(run))
+        for curve, monitor in found:
+            if not (file.in_folder and any(_is_copy(curve, part.curve) for part in parts)):
+                parts.append(_Part(index, curve, monitor))
+    for run in _by_run(parts):
+        monitors = [part.monitor for part in run if part.monitor]
+        batch.curves.append(merge([part.curve for part in run], monitors) if monitors else run[0].curve)
+        batch.origins.append(tuple(part.file for part in run))
     if not batch.curves and not batch.problems:
         batch.problems.extend(passed_over)
     return batch
+
+
+def _table_of(file: File) -> Table:
+    table = read_table(file.data, file.base_name)
+    if file.column != "Value" and (tag := re.search(r"tag-(.+)\.\w+$", file.name)):
+        # TensorBoard puts the scalar's name only in the name of its download.
+        table.columns = {tag[1] if name == "Value" else name: cells for name, cells in table.columns.items()}
+    return table
+
+
+def _runs_in(file: File, task: Scoring, choices: list[str]) -> Iterator[tuple[Curve, Monitor | None]]:
+    """`choices` is filled even if the file is then refused."""
+    table = _table_of(file)
+    env_id = checked_env_id(table.env_ids, task)
+    choices += choosing.choices(table)
+    if file.column is None:
+        columns = choosing.choose(table, task, file.base_name)
+    else:
+        columns = [choosing.named(table, str(file.column))]
+    runs.check_count(len(columns))
+    count = 0
+    for column in columns:
+        every = choosing.scores(table, column, task)
+        scores = placed(table, every)
+        pieces = runs.split(table, scores, column, task)
+        count += len(pieces)
+        runs.check_count(count)
+        for labels, rows in pieces:
+            label = ", ".join([column, *labels] if len(columns) > 1 else labels)
+            curve = make_curve(table, scores[rows], column, task, len(every) - len(scores))
+            curve = replace(curve, name=f"{file.name} ({label})" if label else file.name, env_id=env_id)
+            yield curve, None if label else as_monitor(table, rows, file.name)
+
+
+def _by_run(parts: list[_Part]) -> list[list[_Part]]:
+    found: list[list[_Part]] = []
+    for part in parts:
+        for run in found:
+            first = run[0]
+            is_alike = first.curve.column == part.curve.column
+            if is_alike and first.monitor and part.monitor and same_run(first.monitor, part.monitor):
+                run.append(part)
+                break
+        else:
+            found.append([part])
+    return found
 
 
 def _is_no_log(error: Refusal) -> bool:
@@ -77,62 +125,24 @@ def _is_no_log(error: Refusal) -> bool:
     )
 
 
-def _is_copy(part: Curve | Monitor, other: Curve | Monitor) -> bool:
+def _is_copy(curve: Curve, other: Curve) -> bool:
     """Stable-Baselines3 writes the same means as text, CSV, JSON and events, with more or fewer digits."""
-    if not (
-        isinstance(part, Curve) and isinstance(other, Curve) and part.averaged and part.steps is not None
-    ):
+    if not curve.averaged or curve.steps is None or other.steps is None or curve.column != other.column:
         return False
-    (folder, _, name), (other_folder, _, other_name) = part.name.rpartition("/"), other.name.rpartition("/")
+    path, other_path = PurePath(curve.name), PurePath(other.name)
     return (
-        (folder, part.column) == (other_folder, other.column)
-        and PurePath(name).suffix != PurePath(other_name).suffix
-        and np.array_equal(part.steps, np.asarray(other.steps))
-        and np.allclose(part.values, other.values, rtol=0.005)
+        path.parent == other_path.parent
+        and path.suffix != other_path.suffix
+        and np.array_equal(curve.steps, other.steps)
+        and np.allclose(curve.values, other.values, rtol=0.005)
     )
-
-
-def _belongs(part: Curve | Monitor, other: Curve | Monitor) -> bool:
-    return isinstance(part, Monitor) and isinstance(other, Monitor) and same_run(other, part)
-
-
-def _read(file: File, task: Task, choices: list[str]) -> list[Curve | Monitor]:
-    """The runs in one file. `choices` is filled even if the file is then refused."""
-    table = read_table(file.data)
-    table.env_ids = table.env_ids or named_in(file.name.rpartition("/")[2])
-    env_id = checked_env_id(table.env_ids, task)
-    if file.column != "Value" and (tag := re.search(r"tag-(.+)\.\w+$", file.name)):
-        # TensorBoard puts the scalar's name only in the name of its download.
-        table.columns = {tag[1] if name == "Value" else name: cells for name, cells in table.columns.items()}
-    choices += choosing.choices(table)
-    chosen = file.column
-    columns = (
-        choosing.choose(table, task, file.name) if chosen is None else [choosing.named(table, str(chosen))]
-    )
-    runs.check_count(len(columns))
-    parts: list[Curve | Monitor] = []
-    for column in columns:
-        found = choosing.scores(table, column, task)
-        scores = placed(table, found)
-        pieces = runs.split(table, scores, column, task)
-        runs.check_count(len(parts) + len(pieces))
-        for label, rows in pieces:
-            labels = ", ".join(filter(None, (column * (len(columns) > 1), label)))
-            name = f"{file.name} ({labels})" if labels else file.name
-            curve = make_curve(table, scores[rows], column, task, name, env_id)
-            if unplaced := len(found) - len(scores):
-                curve = replace(
-                    curve, reading=f"{curve.reading}, leaving out {unplaced:,} with no episode number"
-                )
-            parts.append((not labels and as_monitor(table, rows, curve)) or curve)
-    return parts
 
 
 def read_log(
     path: Source, *more_paths: Source, column: str | None = None, task: str = "cartpole"
 ) -> list[Curve]:
     """A curve for each run in these files or folders. The first file that cannot be read is refused."""
-    batch = read_files([replace(file, column=column) for file in files_at((path, *more_paths))], task)
+    batch = read_files(files_at((path, *more_paths), column), task)
     if batch.problems:
         raise batch.problems[0].error
     return batch.curves

@@ -8,9 +8,9 @@ import pandas as pd
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
 from .counters import counter, counts, has_fractions, is_axis
-from .environments import Task, sign_hint
+from .environments import Scoring, sign_hint
 from .names import Kind, meaning, names_another_quantity, words
-from .table import THOUSANDS, TOO_LARGE, NotALog, Table
+from .table import THOUSANDS, NotALog, Table, check_size
 
 SHORTEST = 5  # no pole falls sooner
 _SETTINGS = {"seed", "algorithm", "algo", "gamma", "hidden"}  # no schedule changes these
@@ -61,22 +61,14 @@ def named(table: Table, column: str) -> str:
     raise Refusal(f"There is no column {column!r:.60}. The columns are {listed}.")
 
 
-def choose(table: Table, task: Task, file_name: str) -> list[str]:
+def choose(table: Table, task: Scoring, file_name: str) -> list[str]:
     """The column of scores, or one for each run."""
     offered = choices(table)
     if not offered:
         raise NotALog(f"No column is a length or a return: {', '.join(map(repr, list(table.columns)[:12]))}.")
     ranks = {name: rank for name in offered if (rank := _rank(table, name, task))}
     if not ranks:
-        unnamed = [name for name in offered if meaning(name).kind == Kind.UNNAMED]
-        is_alone = len(unnamed) == 1 and all(
-            name in unnamed or meaning(name).kind == Kind.CLOCK for name in offered
-        )
-        if is_alone and not names_another_quantity(file_name.rpartition("/")[2]):
-            return unnamed
-        wanted = "a length or a return" if task.scores_length else "a return"
-        raise UnclearColumnError(f"No column is named as {wanted}. It could be", offered, table.preview())
-
+        return [_lone_column(table, offered, task, file_name)]
     # A name that comes up now and then, as in "Solved with reward 500", is not the curve.
     most = max(len(table.columns[name]) for name in ranks)
     ranked = sorted(
@@ -85,26 +77,43 @@ def choose(table: Table, task: Task, file_name: str) -> list[str]:
     possible = [name for name in ranked if not _objection(table, name, task)]
     if not possible:
         return ranked[:1]  # to be refused with its cause
-    best = [name for name in possible if ranks[name] == ranks[possible[0]]]
-    _check_is_curve(table, best[0])
+    first = possible[0]
+    _check_is_curve(table, first)
     for name in ranked:
-        _check_same_task(table, best[0], name, task)
+        _check_same_task(table, first, name, task)
+    equals = [name for name in ranks if ranks[name] == ranks[first]]
+    best = [name for name in equals if name in possible]
     if _are_runs(best):
-        return [name for name in ranks if ranks[name] == ranks[best[0]] and _are_runs([best[0], name])]
-    most = max(len(table.columns[name]) for name in best)
-    best = [name for name in best if len(table.columns[name]) > most / 2]
-    if len({meaning(name).window for name in best} - {None}) == len(best):
-        return [min(best, key=lambda name: meaning(name).window or 0)]
-    if all(np.array_equal(table.numbers(name), table.numbers(best[0])) for name in best[1:]):
-        return best[:1]
-    raise UnclearColumnError("More than one column could hold the scores", best, table.preview())
+        return [name for name in equals if _are_runs([first, name])]  # so that a damaged run is reported
+    return [_break_tie(table, best)]
 
 
-def _rank(table: Table, name: str, task: Task) -> tuple[int, ...] | None:
+def _lone_column(table: Table, offered: list[str], task: Scoring, file_name: str) -> str:
+    """Numbers with no name are the scores, if there are no others but a clock."""
+    names = [name for name in offered if meaning(name).kind != Kind.CLOCK]
+    if len(names) == 1 and meaning(names[0]).kind == Kind.UNNAMED and not names_another_quantity(file_name):
+        return names[0]
+    wanted = "a length or a return" if task.scores_length else "a return"
+    raise UnclearColumnError(f"No column is named as {wanted}. It could be", offered, table.preview())
+
+
+def _break_tie(table: Table, names: list[str]) -> str:
+    """The fullest column, the mean of the fewest episodes, or the first of several that are equal."""
+    most = max(len(table.columns[name]) for name in names)
+    names = [name for name in names if len(table.columns[name]) > most / 2]
+    by_window = {window: name for name in names if (window := meaning(name).window)}
+    if len(by_window) == len(names):
+        return by_window[min(by_window)]
+    if all(np.array_equal(table.numbers(name), table.numbers(names[0])) for name in names[1:]):
+        return names[0]
+    raise UnclearColumnError("More than one column could hold the scores", names, table.preview())
+
+
+def _rank(table: Table, name: str, task: Scoring) -> tuple[int, ...] | None:
     """Training before evaluation, plain names first, episodes before means, and lengths before returns,
     which may be shaped. None if the name is not a score's."""
     said = meaning(name)
-    averaged = int(said.averaged) * 2
+    averaged = 2 if said.averaged else 0  # 1 if only its values say so, and 3 more if it may be a batch's
     if said.kind in (Kind.RETURN, Kind.LENGTH) and task.whole and not averaged:
         averaged = int(has_fractions(table.numbers(name)))
     if said.kind in (Kind.RETURN, Kind.SEED_SCORES):
@@ -120,7 +129,8 @@ def _rank(table: Table, name: str, task: Task) -> tuple[int, ...] | None:
         if episodes is None and counter(table, values.index, Kind.ROUND) is not None:
             return None
         order = 3
-        averaged += 3 * (episodes is None or np.median(np.abs(np.diff(episodes))) > 1)
+        if episodes is None or np.median(np.abs(np.diff(episodes))) > 1:
+            averaged += 3
     elif said.kind == Kind.UNNAMED and said.averaged and not any(map(_is_single_loss, table.columns)):
         order = 4  # a bare "mean", with nothing else that it could be the mean of
     else:
@@ -133,6 +143,7 @@ def _is_single_loss(name: str) -> bool:
 
 
 def _check_is_curve(table: Table, name: str) -> None:
+    """Rows that count nothing, and differ in a seed or a setting, are separate runs' results."""
     rows = table.columns[name].index
     if (
         table.started
@@ -153,7 +164,7 @@ def _are_runs(names: list[str]) -> bool:
     return len(names) > 1 and len(stems) == len(windows) == 1 and not is_matrix
 
 
-def _check_same_task(table: Table, chosen: str, other: str, task: Task) -> None:
+def _check_same_task(table: Table, chosen: str, other: str, task: Scoring) -> None:
     """Lengths are no score where the returns beside them are negative and do not follow them."""
     if not task.scores_length or table.env_ids or meaning(other).kind != Kind.RETURN:
         return
@@ -165,7 +176,7 @@ def _check_same_task(table: Table, chosen: str, other: str, task: Task) -> None:
         )
 
 
-def _objection(table: Table, name: str, task: Task) -> Refusal | None:
+def _objection(table: Table, name: str, task: Scoring) -> Refusal | None:
     """Why these numbers cannot be the task's scores."""
     values = table.numbers(name).dropna()
     outside = (values < task.lowest) | (values > task.highest)
@@ -187,11 +198,10 @@ def _objection(table: Table, name: str, task: Task) -> Refusal | None:
     return None
 
 
-def scores(table: Table, name: str, task: Task) -> pd.Series:
+def scores(table: Table, name: str, task: Scoring) -> pd.Series:
     """A column's numbers, once every cell has been checked."""
     cells, values = table.columns[name], table.numbers(name)
-    if len(cells) > MAX_LOG_EPISODES:
-        raise Refusal(TOO_LARGE)
+    check_size(len(cells), MAX_LOG_EPISODES)
     damaged = values.isna()
     if damaged.any() and meaning(name).averaged and not damaged.all():
         damaged &= ~(cells.isna() | cells.astype(str).str.lower().eq("nan"))  # a mean of no episodes yet

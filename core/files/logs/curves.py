@@ -1,61 +1,73 @@
 """Make one run's curve: what its scores are, where each belongs, and a phrase that says so."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...analysis.outside import Curve
+from ...settings.notation import counted
 from .counters import counter
-from .environments import Task
+from .environments import Scoring
 from .names import Kind, meaning
 from .table import Table
 
+Places = NDArray[np.int64] | None
 
-def make_curve(
-    table: Table, scores: pd.Series, column: str, task: Task, name: str, env_id: str | None
-) -> Curve:
-    said, values = meaning(column), scores.to_numpy(float, copy=True)
-    fractional = task.whole and bool((np.abs(values - values.round()) > 1e-4).any())
-    is_misnamed = said.averaged and not said.window and task.whole and _never_divided(table, column, scores)
-    averaged = (said.averaged and not is_misnamed) or fractional
+
+def make_curve(table: Table, scores: pd.Series, column: str, task: Scoring, unplaced: int) -> Curve:
+    """`unplaced` is how many scores were left out for want of an episode number."""
+    said, values, notes = meaning(column), scores.to_numpy(float, copy=True), []
+    averaged = said.averaged
+    if task.whole and averaged and not said.window and _never_divided(table, column, scores):
+        averaged = False
+        notes.append("taken as single episodes since every one is a whole number")
+    elif task.whole and not averaged and (np.abs(values - values.round()) > 1e-4).any():
+        averaged = True
+        notes.append("taken as means since they are not whole numbers")
     if task.whole and not averaged:
         values = values.round()
     lengths = np.abs(values) if task.length is None else np.full(len(values), float(task.length))
 
-    def count(*kinds: Kind) -> NDArray[np.int64] | None:
+    def count(*kinds: Kind) -> Places:
         found = counter(table, scores.index, *kinds, besides=column)
         return found.to_numpy(np.int64) if found is not None and found.is_monotonic_increasing else None
 
-    episodes, steps, notes = count(Kind.EPISODE), count(Kind.TOTAL_STEPS), []
-    notes += ["taken as single episodes since every one is a whole number"] * is_misnamed
+    episodes, steps = count(Kind.EPISODE), count(Kind.TOTAL_STEPS)
     if steps is None and (axis := count(Kind.STEP, Kind.UNNAMED, Kind.SEED_SCORES)) is not None:
         # A chart's "Step" counts whatever its author liked. Steps keep up with the episodes' lengths.
         if np.ptp(axis) >= min(0.8 * lengths[1:].sum(), 500 * len(axis)):
             steps = axis
         elif episodes is None and not averaged:
             episodes = axis
-            notes += ["taking the count beside them as the episode number"] * bool((np.diff(axis) > 1).any())
+            if _has_gaps(axis):
+                notes.append("taking the count beside them as the episode number")
     if episodes is not None and not averaged and (np.diff(episodes) == 0).any():
         episodes = None
 
     window, sparse = said.window, False
     if averaged:
-        window = window or (_batch_size(steps, lengths) if steps is not None else None)
-        notes += ["taken as means since they are not whole numbers"] * (not said.averaged)
+        window = window or _batch_size(steps, lengths)
     elif episodes is not None:
-        sparse = bool((np.diff(episodes) > 1).any())
+        sparse = _has_gaps(episodes)
     elif steps is not None:
         sparse = _skips_episodes(steps, lengths)
-    elif (rounds := count(Kind.ROUND, Kind.RUN)) is not None:
-        sparse = bool((np.diff(rounds) > 1).any())
+    else:
+        sparse = _has_gaps(count(Kind.ROUND, Kind.RUN))
     if episodes is None and (blanks := _blanks(table, column, scores.index)):
         notes.append(f"leaving out {blanks:,} with no score")
         sparse = not averaged
+    if unplaced:
+        notes.append(f"leaving out {unplaced:,} with no episode number")
 
-    what = _what(len(values), averaged, window, sparse, episodes, said.evaluation)
+    curve = Curve(values, episodes, steps, averaged, window, column=column, sparse=sparse, task=task.name)
     source = "a column with no name" if column.startswith("column (") else column
-    reading = ", ".join([what, f"from {source}", *notes])
-    return Curve(values, episodes, steps, averaged, window, name, column, reading, env_id, sparse, task.name)
+    return replace(curve, reading=", ".join([_what(curve), f"from {source}", *notes]))
+
+
+def _has_gaps(count: Places) -> bool:
+    return count is not None and bool((np.diff(count) > 1).any())
 
 
 def _never_divided(table: Table, column: str, scores: pd.Series) -> bool:
@@ -74,9 +86,9 @@ def _blanks(table: Table, column: str, rows: pd.Index) -> int:
     return blanks if blanks <= 0.1 * len(rows) else 0
 
 
-def _batch_size(steps: NDArray[np.int64], lengths: NDArray[np.float64]) -> int | None:
+def _batch_size(steps: Places, lengths: NDArray[np.float64]) -> int | None:
     """How many episodes each mean is of, if the steps between them are always that many episodes' worth."""
-    if len(steps) < 4 or not lengths.all() or np.ptp(lengths) == 0:
+    if steps is None or len(steps) < 4 or not lengths.all() or np.ptp(lengths) == 0:
         return None
     sizes = np.diff(steps) / lengths[1:]
     size = round(float(np.median(sizes)))
@@ -92,17 +104,13 @@ def _skips_episodes(steps: NDArray[np.int64], lengths: NDArray[np.float64]) -> b
     return bool(spare.sum() > 0.1 * lengths.sum())
 
 
-def _what(
-    points: int,
-    averaged: bool,
-    window: int | None,
-    sparse: bool,
-    episodes: NDArray[np.int64] | None,
-    evaluation: bool,
-) -> str:
-    noun = "evaluation " * evaluation + ("mean" if averaged else "single episode" if sparse else "episode")
-    text = f"{points:,} {noun}{'s' * (points != 1)}" + (f" of {window:,} episodes" if window else "")
-    gaps = np.unique(np.diff([] if episodes is None else episodes)[1:-1])
-    if len(gaps) == 1 and gaps[0] > 1:
-        return f"{text}, one every {gaps[0]:,} episodes" if averaged else f"{text}, one in every {gaps[0]:,}"
-    return text + ", with others left out between them" * sparse
+def _what(curve: Curve) -> str:
+    """Such as "40 means of 10 episodes"."""
+    noun = "mean" if curve.averaged else "single episode" if curve.sparse else "episode"
+    text = counted(len(curve.values), f"evaluation {noun}" if meaning(curve.column).evaluation else noun)
+    if curve.window:
+        text += f" of {curve.window:,} episodes"
+    gaps = np.unique(np.diff([] if curve.episodes is None else curve.episodes)[1:-1])
+    if len(gaps) == 1 and (gap := gaps[0]) > 1:
+        return f"{text}, one every {gap:,} episodes" if curve.averaged else f"{text}, one in every {gap:,}"
+    return f"{text}, with others left out between them" if curve.sparse else text

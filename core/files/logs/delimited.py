@@ -12,7 +12,7 @@ import pandas as pd
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
 from .names import Kind, meaning
-from .table import MAX_COLUMNS, TOO_LARGE, Table, unique_names
+from .table import MAX_COLUMNS, MAX_NAME, Table, check_size, unique_names
 
 MAX_CELLS = 12 * 10**6
 MAX_LISTS = 100
@@ -34,12 +34,12 @@ def read_delimited(lines: list[str], is_finished: bool) -> Table | None:
         return None
     if len(numbered) <= MAX_LISTS and (table := _lists(numbered, lines)):
         return table
+    # Rows from all through the file, but for its first fifth, where titles and settings are.
     sample = numbered[len(numbered) // 5 :: len(numbered) // 40 + 1]
     separator = _separator(sample)
     rows = list(_split(sample, separator))
     width = median_high(map(len, rows))
-    if width > MAX_COLUMNS:
-        raise Refusal(TOO_LARGE)
+    check_size(width, MAX_COLUMNS)
     numeric = {i for row in rows for i, cell in enumerate(row[:width]) if _is_value(cell)}
     wordy = {i for row in rows for i, cell in enumerate(row[:width]) if re.search(r"[^\W\d]{2}|:$", cell)}
     wordy -= numeric
@@ -47,10 +47,10 @@ def read_delimited(lines: list[str], is_finished: bool) -> Table | None:
         return None
     header, start = _header(lines, separator, width, numeric)
     if wordy and (not header or (separator == " " and len(wordy) >= len(numeric))):
-        return None
+        return None  # printed lines, which have the same words in the same places
     if separator == "," and width == 2 and _has_decimal_commas(header, rows):
         separator, header = ";", header[:1]
-    elif width > 1 and header[1:] == []:
+    elif width > 1 and len(header) == 1:
         header = []  # it was a title
     return _body(lines, start, separator, header, is_finished)
 
@@ -113,14 +113,16 @@ def _header(lines: list[str], separator: str, width: int, numeric: set[int]) -> 
             named = sum(bool(row[i]) for i in numeric if i < len(row))
             if named >= max(len(numeric) - 1, 1) and (len(row) >= width - 1 or len(row) == 1):
                 above[start] = row
-                names = [cell[:120] for cell in row[:MAX_COLUMNS] if cell and not _is_value(cell)]
-                known += [start] * any(meaning(name).kind != Kind.OTHER for name in names)
+                names = [cell[:MAX_NAME] for cell in row[:MAX_COLUMNS] if cell and not _is_value(cell)]
+                if any(meaning(name).kind != Kind.OTHER for name in names):
+                    known.append(start)
     at = max([i for i in known if len(above[i]) >= width] or above, default=None)
     if at is None or (_COMMENT.match(lines[at]) and at not in known):
         return [], start
     # Under the header, a row of units has no digits. Any other row stays, to be reported.
     start = next((i for i in range(at + 1, start) if re.search(r"[1-9]", lines[i])), start)
-    return ([""] if len(above[at]) == width - 1 > 1 else []) + above[at], start
+    lacks_index = len(above[at]) == width - 1 > 1  # pandas prints no name over it
+    return ["", *above[at]] if lacks_index else above[at], start
 
 
 def _has_decimal_commas(header: Row, rows: list[Row]) -> bool:
@@ -150,8 +152,7 @@ def _body(lines: list[str], start: int, separator: str, header: Row, is_finished
     usual = median_high(widths)
     if not is_finished and widths[-1] < min(widths[-3:-1], default=0) and re.match(r"[\d.-]", body[-1]):
         del body[-1], places[-1]  # the run is still writing it
-    if max(widths) > MAX_COLUMNS or max(widths) * len(body) > MAX_CELLS:
-        raise Refusal(TOO_LARGE)
+    check_size(max(widths), min(MAX_COLUMNS, MAX_CELLS // len(body)))
     frame = pd.read_csv(
         io.BytesIO("\n".join(body).encode()),
         sep=separator,

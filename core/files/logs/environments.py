@@ -9,7 +9,9 @@ from ...errors import Refusal
 from .table import MAX_LINES
 
 
-class Task(NamedTuple):
+class Scoring(NamedTuple):
+    """What a task's scores look like."""
+
     name: str
     env: str  # Gymnasium's name, without its version
     lowest: float  # the range of a return, with room for an ignored time limit
@@ -22,23 +24,20 @@ class Task(NamedTuple):
         return self.lowest >= 0
 
 
-def _facts(task: tasks.Task) -> Task:
+def scoring_of(name: str) -> Scoring:
     """A task that can end by itself pays ±1 a step."""
+    task = tasks.task_named(name)
     lowest, highest = (0, 10**6) if task.can_fail else (-(10**6), 0)
     length = None if task.can_terminate else task.cap
-    return Task(task.name, task.env_id.rpartition("-v")[0], lowest, highest, task.can_terminate, length)
+    return Scoring(task.name, task.env_id.rpartition("-v")[0], lowest, highest, task.can_terminate, length)
 
 
-TASKS = {name: _facts(task) for name, task in tasks.TASKS.items()}
+_EVERY = [scoring_of(name) for name in tasks.TASKS]
 
 _GYMNASIUM = re.compile(
     r"CartPole|Acrobot|Pendulum|MountainCar|LunarLander|BipedalWalker|CarRacing|FrozenLake|CliffWalking|Taxi"
     r"|Blackjack|Hopper|Cheetah|Walker2d|Humanoid|Swimmer|Reacher|Pusher|^Ant|Pong|Breakout|NoFrameskip"
 )
-
-
-def task_named(name: str) -> Task:
-    return TASKS[tasks.task_named(name).name]
 
 
 def named_in(text: str) -> tuple[str, ...]:
@@ -55,19 +54,19 @@ def named_in(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def is_of(env_id: str, task: Task) -> bool:
+def is_of(env_id: str, task: Scoring) -> bool:
     return env_id.rpartition("-v")[0].lower() == task.env.lower()
 
 
-def checked_env_id(env_ids: tuple[str, ...], task: Task) -> str | None:
+def checked_env_id(env_ids: tuple[str, ...], task: Scoring) -> str | None:
     """The task's own id among those that a log names. A log that names only others is refused."""
     own = next((env_id for env_id in env_ids if is_of(env_id, task)), None)
     if env_ids and not own:
-        hint = "".join(f" Choose the task {name}." for name in TASKS if is_of(env_ids[0], TASKS[name]))
+        hint = "".join(f" Choose the task {other.name}." for other in _EVERY if is_of(env_ids[0], other))
         raise Refusal(f"This is a log of {env_ids[0]}, not of {task.env}.{hint}")
     return own
 
 
-def sign_hint(task: Task) -> str:
-    others = [name for name, other in TASKS.items() if other.scores_length != task.scores_length]
+def sign_hint(task: Scoring) -> str:
+    others = [other.name for other in _EVERY if other.scores_length != task.scores_length]
     return f"If it is another task's log, choose {' or '.join(others)}."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from google.protobuf.message import DecodeError
 
 from ...errors import Refusal
-from .table import Table, from_cells
+from .table import MAX_NAME, Table, from_cells
 
 _HEADER, _FOOTER = 12, 4  # a record's length and checksum come before it, and another checksum after
 
@@ -36,7 +36,7 @@ def _cells(data: bytes) -> Iterator[tuple[int, str, float]]:
             else:
                 continue
             yield row, "Step", event.step
-            yield row, str(value.tag)[:120], number
+            yield row, str(value.tag)[:MAX_NAME], number
 
 
 def _records(data: bytes) -> Iterator[bytes]:

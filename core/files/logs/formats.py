@@ -14,7 +14,7 @@ from .environments import named_in
 from .events import is_event_file, read_events
 from .printed import read_printed
 from .structured import load_arrays, notebook_output, parse_literals, read_value
-from .table import MAX_LINES, TOO_LARGE, NotALog, Table
+from .table import MAX_LINES, NotALog, Table, check_size
 
 MAX_LOG_BYTES = 10 * 10**6
 
@@ -32,11 +32,11 @@ def could_be_log(start: bytes) -> bool:
     return bool(start) and (_is_numpy(start) or is_event_file(start) or not is_binary)
 
 
-def read_table(data: bytes) -> Table:
+def read_table(data: bytes, file_name: str) -> Table:
     data = read_bytes(data, MAX_LOG_BYTES, "a log")
     if _is_numpy(data):
-        return read_value(load_arrays(data, MAX_LOG_BYTES))
-    if is_event_file(data):
+        table, text = read_value(load_arrays(data, MAX_LOG_BYTES)), ""
+    elif is_event_file(data):
         table, text = read_events(data), data.decode("ascii", "replace")
     else:
         text = _decode(data)
@@ -46,8 +46,7 @@ def read_table(data: bytes) -> Table:
             raise Refusal(f"This cannot be read as a table: {str(error).strip()}.") from None
         except RecursionError:
             raise Refusal("The lists in this file are nested too deeply.") from None
-    table.unstack()
-    table.env_ids = named_in(text)
+    table.env_ids = named_in(text) or named_in(file_name)
     if started := re.search(r'"t_start"+: ?([0-9]{1,12}(\.[0-9]+)?)', text[:500], re.IGNORECASE):
         table.started = float(started[1])
     return table
@@ -70,8 +69,7 @@ def _read_text(text: str) -> Table:
         text = output.encode(errors="replace").decode()
     elif value is not None:
         return read_value(value)
-    if text.count("\n") + text.count("\r") - text.count("\r\n") > MAX_LINES:
-        raise Refusal(f"{TOO_LARGE[:-1]}, on {MAX_LINES:,} lines.")
+    check_size(text.count("\n") + text.count("\r") - text.count("\r\n"), MAX_LINES)
     is_finished = text.endswith(("\n", "\r"))
     lines = [line.strip(" ") if line.strip() else "" for line in re.split(r"\r\n|\r|\n", text)]
     if re.match(r'\s*(\{\s*"|\[[\s\[{]*("|[-0-9.]+\s*,))', text):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...errors import Refusal
 from .counters import counter
-from .environments import Task, is_of
+from .environments import Scoring, is_of
 from .names import EVALUATION, Kind, meaning, words
 from .table import Table
 
@@ -15,13 +15,13 @@ MAX_RUNS = 100
 _ORDER = (Kind.EPISODE, Kind.TOTAL_STEPS, Kind.STEP, Kind.ROUND, Kind.UNNAMED, Kind.SEED_SCORES)
 
 
-def split(table: Table, scores: pd.Series, column: str, task: Task) -> list[tuple[str, pd.Index]]:
-    """Each run's label, which is empty if it is alone, and its rows."""
-    runs: list[tuple[str, pd.Index]] = []
-    for label, rows in _groups(table, _training_rows(table, scores.index, task), column):
+def split(table: Table, scores: pd.Series, column: str, task: Scoring) -> list[tuple[list[str], pd.Index]]:
+    """Each run's labels, such as "seed 3", and its rows. A run that is alone has no label."""
+    runs: list[tuple[list[str], pd.Index]] = []
+    for labels, rows in _groups(table, _training_rows(table, scores.index, task), column):
         pieces = _in_order(table, scores[rows], column)
         for number, piece in enumerate(pieces, 1):
-            runs.append((", ".join(filter(None, (label, f"run {number}" * (len(pieces) > 1)))), piece))
+            runs.append(([*labels, f"run {number}"] if len(pieces) > 1 else labels, piece))
         check_count(len(runs))
     return runs
 
@@ -31,23 +31,26 @@ def check_count(runs: int) -> None:
         raise Refusal(f"This reads as more than {MAX_RUNS} runs, which is the limit for one file.")
 
 
-def _training_rows(table: Table, rows: pd.Index, task: Task) -> pd.Index:
+def _training_rows(table: Table, rows: pd.Index, task: Scoring) -> pd.Index:
     """Without the rows that another column marks as an evaluation's, or another environment's."""
     for name, cells in table.columns.items():
         said = set(words(name))
-        if said <= {"phase", "mode", "split", "type", "stage"}:
-            kept = [label for label in cells.unique()[:20] if not set(words(str(label))) & EVALUATION]
-        elif said & {"env", "environment", "task", "game"} and len(table.env_ids) > 1:
-            kept = [label for label in cells.unique()[:100] if is_of(str(label), task)]
+        if said <= {"phase", "mode", "split", "type", "stage"} and cells.nunique() <= 20:
+            kept = [label for label in cells.unique() if not set(words(str(label))) & EVALUATION]
+        elif (
+            said & {"env", "environment", "task", "game"}
+            and len(table.env_ids) > 1
+            and cells.nunique() <= 100
+        ):
+            kept = [label for label in cells.unique() if is_of(str(label), task)]
         else:
             continue
-        keep = cells.reindex(rows).isin(kept)
-        if keep.any() and cells.nunique() <= 100 and (cells.nunique() <= 20 or len(table.env_ids) > 1):
+        if (keep := cells.reindex(rows).isin(kept)).any():
             rows = rows[keep]
     return rows
 
 
-def _groups(table: Table, rows: pd.Index, column: str) -> Iterator[tuple[str, pd.Index]]:
+def _groups(table: Table, rows: pd.Index, column: str) -> Iterator[tuple[list[str], pd.Index]]:
     keys = {}
     for name in table.named_as(Kind.RUN):
         labels = table.columns[name].reindex(rows)
@@ -56,12 +59,12 @@ def _groups(table: Table, rows: pd.Index, column: str) -> Iterator[tuple[str, pd
             keys[name] = labels.astype(str).str.removesuffix(".0")
     keys = keys or _interleaving(table, rows, column)
     if not keys:
-        yield "", rows
+        yield [], rows
         return
     groups = pd.DataFrame(keys).groupby(list(keys), sort=False)
     check_count(groups.ngroups)
     for values, group in groups:
-        yield ", ".join(f"{name} {value:.40}" for name, value in zip(keys, values, strict=True)), group.index
+        yield [f"{name} {value:.40}" for name, value in zip(keys, values, strict=True)], group.index
 
 
 def _interleaving(table: Table, rows: pd.Index, column: str) -> dict[str, pd.Series]:
@@ -80,8 +83,8 @@ def _interleaving(table: Table, rows: pd.Index, column: str) -> dict[str, pd.Ser
 
 def _in_order(table: Table, scores: pd.Series, column: str) -> list[pd.Index]:
     """A new run starts wherever the count goes back to its beginning."""
-    kinds = (*_ORDER, Kind.RUN, *[Kind.CLOCK] * (table.started is not None))
-    count = counter(table, scores.index, *kinds, besides=column)
+    clock = () if table.started is None else (Kind.CLOCK,)  # only a monitor file's is trusted
+    count = counter(table, scores.index, *_ORDER, Kind.RUN, *clock, besides=column)
     if count is None:
         return [scores.index]
     is_episodes = meaning(str(count.name)).kind == Kind.EPISODE
@@ -90,7 +93,7 @@ def _in_order(table: Table, scores: pd.Series, column: str) -> list[pd.Index]:
     if is_episodes and _has_workers(table, scores.index):
         return [scores.index]  # each worker numbers its own episodes
     if np.sign(np.diff(count)).sum() < 0:
-        count = count[::-1]
+        count = count[::-1]  # the newest came first
     at, starts = count.to_numpy(), [0]
     for i in np.flatnonzero(np.diff(at) < 0) + 1:
         first = at[starts[-1]]

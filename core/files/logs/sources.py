@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from ...errors import Refusal
-from ..disk import Source
+from ..disk import Source, read_start, reading
 from .formats import MAX_LOG_BYTES, could_be_log
 
 MAX_FILES = 200
@@ -21,8 +21,12 @@ class File:
     column: str | None = None  # the user's choice of scores
     in_folder: bool = False  # found rather than named, so it is passed over if it is no log at all
 
+    @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
 
-def files_at(paths: Iterable[Source]) -> list[File]:
+
+def files_at(paths: Iterable[Source], column: str | None = None) -> list[File]:
     """Each file, and whatever could be a log in each folder, named by as much of its path as differs."""
     found: list[tuple[Path | None, bytes, bool]] = []
     for source in paths:
@@ -33,7 +37,7 @@ def files_at(paths: Iterable[Source]) -> list[File]:
     folders = zip(*(path.parent.parts for path, _, _ in found if path), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
     return [
-        File("/".join(path.parts[shared:]) if path else "Log", data, in_folder=in_folder)
+        File("/".join(path.parts[shared:]) if path else "Log", data, column, in_folder)
         for path, data, in_folder in found
     ]
 
@@ -42,24 +46,20 @@ def _contents(source: Source) -> Iterator[tuple[Path | None, bytes, bool]]:
     if isinstance(source, bytes):
         yield None, source, False
         return
-    try:
+    with reading(source):
         path = Path(os.path.abspath(source))
-        if not path.is_dir():
-            yield path, _start(path, MAX_LOG_BYTES + 1), False
-            return
-        is_empty = True
-        for folder, folders, names in os.walk(path):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-                if file.is_file() and could_be_log(_start(file, 1000)):
-                    is_empty = False
-                    yield file, _start(file, MAX_LOG_BYTES + 1), True
-    except (OSError, TypeError, ValueError) as error:
-        raise Refusal(f"Cannot read {source!s}: {getattr(error, 'strerror', 'it is not a path')}.") from None
-    if is_empty:
+        is_folder = path.is_dir()
+        files = list(islice(_logs_in(path), MAX_FILES + 1)) if is_folder else [path]
+    if not files:
         raise Refusal(f"There is no log in the folder {source!s}.")
+    for file in files:
+        yield file, read_start(file if is_folder else source, MAX_LOG_BYTES + 1), is_folder
 
 
-def _start(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
+def _logs_in(top: Path) -> Iterator[Path]:
+    """Hidden files and folders are passed over."""
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+            if file.is_file() and could_be_log(read_start(file, 1000)):
+                yield file

@@ -13,7 +13,9 @@ import pandas as pd
 
 from ...errors import Refusal
 from .names import Kind, meaning
-from .table import BLOCK, MAX_COLUMNS, MAX_LINES, TOO_LARGE, NotALog, Table, from_cells
+from .table import BLOCK, MAX_COLUMNS, MAX_LINES, MAX_NAME, NotALog, Table, check_size, from_cells
+
+MAX_ITEMS = 2 * 10**6
 
 _START = re.compile(r"[\s,;]*(?:([^\W\d][\w ./]{0,60}+)[:=]\s*)?(?=[\[{])")
 _PYTHON_TO_JSON = {
@@ -39,8 +41,7 @@ def parse_literals(text: str) -> Any:
         return None
     if re.match(r"\s*\(['\"]", text):  # Python 2's print("reward", 20)
         return None
-    if sum(map(text.count, "[{(")) > 2 * MAX_LINES:
-        raise Refusal(TOO_LARGE)
+    check_size(sum(map(text.count, "[{(")), 2 * MAX_LINES)
     if (value := _values(text)) is not None:
         return value
     for python, as_json in _PYTHON_TO_JSON.items():
@@ -86,8 +87,9 @@ def load_arrays(data: bytes, limit: int) -> Any:
             loaded = np.load(io.BytesIO(data), allow_pickle=False)
             if isinstance(loaded, np.ndarray):
                 return _listed(loaded)
-            if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limit:
-                raise Refusal(TOO_LARGE)
+            check_size(
+                sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()), limit
+            )
             arrays = dict(loaded)
             if {"timesteps", "results"} <= arrays.keys():  # Stable-Baselines3's evaluations.npz
                 results = arrays["results"]
@@ -104,8 +106,7 @@ def load_arrays(data: bytes, limit: int) -> Any:
 
 
 def _listed(array: np.ndarray) -> Any:
-    if array.size > 2 * 10**6 or max(array.shape, default=0) > 2 * 10**6:
-        raise Refusal(TOO_LARGE)
+    check_size(max((array.size, *array.shape)), MAX_ITEMS)
     if array.dtype.names:
         return {name: _listed(array[name]) for name in array.dtype.names}
     return array.squeeze().tolist() if array.dtype.kind in "fiu" and array.size else None
@@ -115,15 +116,14 @@ def read_value(value: Any) -> Table:
     columns: dict[str, pd.Series] = {}
     for count, (name, cells) in enumerate(_columns(value, ""), 1):
         columns[name or "column (1)"] = cells
-        if count > MAX_COLUMNS:
-            raise Refusal(TOO_LARGE)
+        check_size(count, MAX_COLUMNS)
     if not columns:
         raise NotALog("The file holds no list of numbers.")
     return Table(columns, "Item")
 
 
 def _join(path: str, key: str) -> str:
-    return (f"{path}/{key[-120:]}" if path and key else path or key)[-120:]
+    return (f"{path}/{key[-MAX_NAME:]}" if path and key else path or key)[-MAX_NAME:]
 
 
 def _is_scalar(value: Any) -> bool:

@@ -15,9 +15,9 @@ from .names import Kind, meaning
 
 MAX_COLUMNS = 1000
 MAX_LINES = 500_000
+MAX_NAME = 120
 MAX_OF_A_KIND = 30
 BLOCK = 10**8  # columns that share no rows are indexed a block apart
-TOO_LARGE = f"The log is too large: the limits are {MAX_LOG_EPISODES:,} episodes and {MAX_COLUMNS:,} columns."
 
 _PLAIN = r"(?i)[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,3})?"
 THOUSANDS = r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"
@@ -25,6 +25,14 @@ THOUSANDS = r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"
 
 class NotALog(Refusal):
     """A file with no series of numbers in it, as opposed to a log that cannot be used."""
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Refusal(
+            f"The log is too large: the limits are {MAX_LOG_EPISODES:,} episodes, {MAX_COLUMNS:,} columns "
+            f"and {MAX_LINES:,} lines."
+        )
 
 
 @dataclass(eq=False)
@@ -38,11 +46,10 @@ class Table:
     _numbers: dict[str, pd.Series] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.columns = {name: cells for name, cells in self.columns.items() if len(cells)}
+        self.columns = {name: cells for name, cells in _unstacked(self.columns).items() if len(cells)}
         if not self.columns:
             raise NotALog("The file holds no rows of numbers.")
-        if len(self.columns) > MAX_COLUMNS:
-            raise Refusal(TOO_LARGE)
+        check_size(len(self.columns), MAX_COLUMNS)
 
     def numbers(self, name: str) -> pd.Series:
         """A column, with NaN where a cell is not a finite number."""
@@ -60,17 +67,6 @@ class Table:
     def _by_kind(self) -> dict[Kind, list[str]]:
         return {kind: [name for name in self.columns if meaning(name).kind == kind] for kind in Kind}
 
-    def unstack(self) -> None:
-        """Give each quantity its own column, where one column names it and another holds its value."""
-        names = {name.lower(): name for name in self.columns}
-        key = next((names[name] for name in ("tag", "key", "metric", "variable") if name in names), None)
-        if key and "value" in names:
-            tags, values = self.columns.pop(key), self.columns.pop(names["value"])
-            if tags.nunique() > MAX_COLUMNS:
-                raise Refusal(TOO_LARGE)
-            self.columns |= {str(tag)[:120]: cells for tag, cells in values.groupby(tags, sort=False)}
-            self.__post_init__()
-
     def fault(self, name: str, row: Any, reason: str) -> Refusal:
         cell = str(self.columns[name][row])
         where = "" if name == "column (1)" else f", column {name!r}"
@@ -81,6 +77,18 @@ class Table:
             name: cells.iloc[:5].astype(str).reset_index(drop=True) for name, cells in self.columns.items()
         }
         return pd.DataFrame(first).fillna("").map(lambda cell: cell[:40])
+
+
+def _unstacked(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Give each quantity its own column, where one column names it and another holds its value."""
+    names = {name.lower(): name for name, cells in columns.items() if len(cells)}
+    key = next((names[name] for name in ("tag", "key", "metric", "variable") if name in names), None)
+    if not (key and "value" in names):
+        return columns
+    others = dict(columns)
+    tags, values = others.pop(key), others.pop(names["value"])
+    check_size(tags.nunique(), MAX_COLUMNS)
+    return others | {str(tag)[:MAX_NAME]: cells for tag, cells in values.groupby(tags, sort=False)}
 
 
 def _parse(cells: pd.Series) -> pd.Series:
@@ -103,7 +111,7 @@ def _parse(cells: pd.Series) -> pd.Series:
 
 def unique_names(labels: Iterable[str]) -> list[str]:
     """A name for each column, even where the log has none or repeats one."""
-    names = [label.strip()[:120] if re.search(r"[^\W\d]", label) else "" for label in labels]
+    names = [label.strip()[:MAX_NAME] if re.search(r"[^\W\d]", label) else "" for label in labels]
     return [
         name if name and names.count(name) == 1 else f"{name or 'column'} ({place})"
         for place, name in enumerate(names, 1)
@@ -114,11 +122,8 @@ def from_cells(cells: Iterable[tuple[int, str, Any]]) -> dict[str, pd.Series]:
     """Columns from (row, name, cell). A name that comes up only once is no series."""
     columns: dict[str, dict[int, Any]] = {}
     for row, name, cell in cells:
-        if name in columns or len(columns) < 20 * MAX_COLUMNS:
-            columns.setdefault(name, {})[row] = cell
-        else:
-            raise Refusal(TOO_LARGE)
+        columns.setdefault(name, {})[row] = cell
+        check_size(len(columns), 20 * MAX_COLUMNS)
     columns = {name: column for name, column in columns.items() if len(column) > 1}
-    if len(columns) > MAX_COLUMNS:
-        raise Refusal(TOO_LARGE)
+    check_size(len(columns), MAX_COLUMNS)
     return {name: pd.Series(list(column.values()), list(column)) for name, column in columns.items()}
