@@ -4,13 +4,14 @@
 
 FOLDER holds the logs and an `expected.json` that gives each one's right reading: `runs`, `points`, the
 `first` scores and whether they are `averaged`, with any other right readings under `also`; or `refuse`.
-`logs.json`, beside this file, is such a list, with the repository, path and commit of each log.
+`logs.json`, beside this file, is such a list, with the repository, path and commit of each log,
+and the `set` that it was gathered in. Its readings are model-labelled.
 """
 
 import json
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -51,17 +52,18 @@ def outcome(path: Path, label: dict[str, Any]) -> tuple[str, str]:
 
 def main(folder: Path) -> None:
     labels = json.loads((folder / "expected.json").read_text("utf-8"))
-    counts: Counter[str] = Counter()
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
     seconds = []
     for name, label in labels.items():
         start = time.process_time()
         kind, said = outcome(folder / name, label)
         seconds.append(time.process_time() - start)
-        counts[kind] += 1
+        counts[label.get("set", 1)][kind] += 1
         if kind != "right":
             expected = label.get("reading") or label.get("refuse")
             print(f"{kind}: {name}\n    expected: {expected}\n    got: {said}")
-    print(f"{len(labels)} logs:", ", ".join(f"{counts[kind]} {kind}" for kind in OUTCOMES))
+    for number, count in sorted(counts.items()):
+        print(f"Set {number}, {count.total()} logs:", ", ".join(f"{count[kind]} {kind}" for kind in OUTCOMES))
     print(f"Median processor time: {np.median(seconds):.3f} s")
 
 

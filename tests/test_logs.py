@@ -80,6 +80,7 @@ def test_real_files(name, episodes, steps, data):
     assert (len(curve), curve.sum()) == (episodes, steps)
 
 
+WARNING = "/home/ann/train.py:23: RuntimeWarning: overflow encountered in exp\n  p = np.exp(z1) / 2\n"
 FORMS = {
     "savetxt": savetxt(LENGTHS),
     "savetxt with a header": savetxt(np.c_[range(10), LENGTHS], header="episode length"),
@@ -113,6 +114,19 @@ FORMS = {
     "sorted by length": FRAME.sort_values("Length").to_csv(index=False),
     "Markdown": "| Episode | Length |\n|---|---:|\n" + printed("| {n} | {length} |"),
     "aligned": "Episode   Total reward   Loss\n" + printed("{n:7}   {length:12}   0.{n}"),
+    "aligned, and summed up": "Episode  Reward\n─────\n"
+    + printed("{n:7}  {length:6}")
+    + "\nBest of 10: 500\n",
+    "among warnings": "Episode  Reward\n" + printed(WARNING + "{n:7}  {length:6}"),
+    "under a network's summary": "Layer (type)     Output Shape     Param #\n"
+    + printed("dense_{n} (Dense)     (None, 64)     320") * 2
+    + printed("episode: {n} score: {length}"),
+    "a trial is an episode": "trial,score\n" + printed("{n},{length}"),
+    "two environments": "env,reward\n" + printed("CartPole-v1,{length}\nAcrobot-v1,-500"),
+    "two workers": "worker,episode,reward\n"
+    + "".join(f"{n % 2},{n // 2},{x}\n" for n, x in enumerate(LENGTHS)),
+    "JSON by episode": json.dumps(dict(enumerate(LENGTHS))),
+    "lists of one": json.dumps([[length] for length in LENGTHS]),
     "last line cut off": FRAME.to_csv(index=False) + "11,4",
     "tensors in cells": "episode,return\n" + printed("{n},tensor([{length}.])"),
     "evaluations between": "phase,reward\n" + printed("train,{length}\neval,500"),
@@ -242,6 +256,10 @@ def test_points_in_a_count_separate_thousands():
     assert (curve.values.tolist(), curve.steps.tolist()) == ([20.5, 31.25, 400], [900, 12_048, 1_024_000])
 
 
+def test_an_array_with_named_fields():
+    assert core.read_curve(saved(np.save, FRAME.to_records(index=False))).tolist() == LENGTHS
+
+
 def test_stable_baselines_evaluations():
     [curve] = read(saved(np.savez, timesteps=[1000, 2000], results=[[9, 10], [100, 200]]))
     assert (curve.values.tolist(), curve.steps.tolist()) == ([9.5, 150], [1000, 2000])
@@ -334,6 +352,7 @@ def test_a_thousand_is_never_one(thousand, form):
         ("length\nnan\n12\n13\n", "Line 2"),
         ("length\nabout 8\n12\n13\n", "Line 2"),
         ("r,l\n#REF!,#REF!\n12,12\n13,13\n", "Line 2"),
+        ("Episode  Reward\n" + printed(WARNING + "{n}  {length}") + "11  nan\n", "Line 32"),
         ("length\n12\noops\n13\n", "Line 3"),
         (FRAME.to_csv() + "Killed\n", "Line 12"),
         (FRAME.to_csv(index=False) + "11,1,000,0.5\n", "Line 12 has more cells"),
@@ -521,19 +540,26 @@ def test_anything_is_read_soundly_or_refused(seed=0, cases=500):
                 ), file.data
 
 
-@pytest.mark.parametrize(
-    ("name", "cell", "count", "averaged"),
-    [
-        ("mean_reward", "{}.0", 20, False),
-        ("mean_reward", "{}.0", 19, True),  # too few to tell
-        ("mean_reward", "{}", 40, True),  # they may have been rounded
-        ("mean_reward_100", "{}.0", 40, True),
-    ],
-)
-def test_a_mean_that_was_never_divided_is_of_one_episode(name, cell, count, averaged):
-    lengths = np.random.default_rng(0).permutation(np.arange(10, 200))[:count]
-    [curve] = read(f"epoch,{name}\n" + "".join(f"{n},{cell.format(x)}\n" for n, x in enumerate(lengths)))
-    assert (curve.averaged, curve.values.tolist()) == (averaged, lengths.tolist())
+@pytest.mark.parametrize("cell", ["{}", "{}.0", "{:f}"])
+def test_a_mean_that_was_rounded_is_still_a_mean(cell):
+    lengths = np.random.default_rng(0).permutation(np.arange(10, 200))[:40]
+    [curve] = read("epoch,mean_reward\n" + "".join(f"{n},{cell.format(x)}\n" for n, x in enumerate(lengths)))
+    assert (curve.averaged, curve.values.tolist()) == (True, lengths.tolist())
+
+
+def test_each_run_may_close_with_a_summary():
+    run = "".join(f"Episode {n}00  Average Score: {n}0.5\n" for n in range(1, 5))
+    curves = read(
+        "".join(f"Seed {s}\n{run}Solved in 45{s} episodes! Average Score: 196.5\n" for s in range(4))
+    )
+    assert [curve.values.tolist() for curve in curves] == [[10.5, 20.5, 30.5, 40.5]] * 4
+
+
+def test_a_mean_for_each_trial_is_read_only_when_asked():
+    text = "trial,mean score\n" + printed("{n},{mean}")
+    with pytest.raises(core.Refusal, match=r"each 'trial'.*choose the column 'mean score'"):
+        read(text)
+    assert read(text, column="mean score")[0].values.tolist() == (SERIES + 0.25).tolist()
 
 
 @pytest.mark.parametrize("name", ["step", "episode", "seed", "worker", "lr"])

@@ -16,7 +16,7 @@ from ..disk import Source
 from . import choosing, runs
 from .counters import placed
 from .curves import make_curve
-from .environments import Scoring, checked_env_id, scoring_of
+from .environments import Scoring, checked_env_id, drop_other_tasks, scoring_of
 from .formats import read_table
 from .monitors import Monitor, as_monitor, merge, same_run
 from .sources import File, files_at
@@ -84,6 +84,7 @@ def _runs_in(file: File, task: Scoring, choices: list[str]) -> Iterator[tuple[Cu
     """`choices` is filled even if the file is then refused."""
     table = _table_of(file)
     env_id = checked_env_id(table.env_ids, task)
+    drop_other_tasks(table, task)
     choices += choosing.choices(table)
     if file.column is None:
         columns = choosing.choose(table, task, file.base_name)
@@ -94,7 +95,7 @@ def _runs_in(file: File, task: Scoring, choices: list[str]) -> Iterator[tuple[Cu
     for column in columns:
         every = choosing.scores(table, column, task)
         scores = placed(table, every)
-        pieces = runs.split(table, scores, column, task)
+        pieces = runs.split(table, scores, column)
         count += len(pieces)
         runs.check_count(count)
         for labels, rows in pieces:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
-from .counters import counter, counts, has_fractions, is_axis
+from .counters import counter, counts, has_fractions, is_axis, placed
 from .environments import Scoring, sign_hint
 from .names import Kind, meaning, names_another_quantity, words
 from .table import THOUSANDS, NotALog, Table, check_size
@@ -143,17 +143,25 @@ def _is_single_loss(name: str) -> bool:
 
 
 def _check_is_curve(table: Table, name: str) -> None:
-    """Rows that count nothing, and differ in a seed or a setting, are separate runs' results."""
-    rows = table.columns[name].index
-    if (
-        table.started
-        or counter(table, rows, Kind.EPISODE, Kind.TOTAL_STEPS, Kind.STEP, Kind.ROUND) is not None
-    ):
+    """Rows that count nothing, and differ in a seed or a setting, are separate runs' results. So are means
+    of one "trial" each, though with single scores a trial is an episode."""
+    rows = placed(table, table.numbers(name)).index
+    counts_time = counter(table, rows, Kind.EPISODE, Kind.TOTAL_STEPS, Kind.STEP, Kind.ROUND) is not None
+    if table.started or counts_time:
         return
     for other, cells in table.columns.items():
-        is_setting = set(words(other)) & _SETTINGS and meaning(other).kind in (Kind.RUN, Kind.OTHER)
-        if is_setting and cells.reindex(rows).nunique() > max(len(rows) / 10, 1):
-            raise NotALog(f"This looks like a result for each {other!r}, not a learning curve.")
+        kind = meaning(other).kind
+        if kind in (Kind.RUN, Kind.OTHER) and set(words(other)) & _SETTINGS:
+            most = len(rows) / 10
+        elif kind == Kind.RUN and meaning(name).averaged:
+            most = len(rows) / 2
+        else:
+            continue
+        if cells.reindex(rows).nunique() > max(most, 1):
+            raise NotALog(
+                f"This looks like a result for each {other!r}, not a learning curve. "
+                f"If it is one run, choose the column {name!r}."
+            )
 
 
 def _are_runs(names: list[str]) -> bool:

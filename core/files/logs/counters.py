@@ -14,6 +14,14 @@ def counts(values: pd.Series) -> bool:
     return bool(up + down) and min(up, down) <= 0.15 * (up + down)
 
 
+def _counts_episodes(values: pd.Series) -> bool:
+    """A column that is named for them may also start afresh often, as it does when runs are short."""
+    at = values.dropna().to_numpy()
+    moves = np.diff(at)
+    is_restarting = (moves > 0).sum() > (moves < 0).sum() and (at[1:][moves < 0] == at[0]).all()
+    return counts(values) or bool(is_restarting)
+
+
 def has_fractions(values: pd.Series) -> bool:
     return bool((values.to_numpy() % 1 > 0).any())
 
@@ -34,15 +42,15 @@ def _without_points(cells: pd.Series) -> pd.Series:
 
 
 def placed(table: Table, scores: pd.Series) -> pd.Series:
-    """Without the few scores, such as a closing summary's, that lack the count which the rest have."""
+    """Without the few scores, such as each run's closing summary, that lack the count which the rest have."""
     for name in table.named_as(Kind.EPISODE, Kind.TOTAL_STEPS, Kind.RUN):
         has_cell = scores.index.isin(table.columns[name].index)
-        if has_cell.mean() < 0.9:
+        if has_cell.mean() < 0.75:
             continue
         values = table.numbers(name)[scores.index[has_cell]]
         if 0 < values.isna().mean() <= 0.1:
             raise table.fault(name, values.isna().idxmax(), "is not a number.")
-        if meaning(name).kind == Kind.EPISODE and counts(values):
+        if meaning(name).kind == Kind.EPISODE and _counts_episodes(values):
             scores = scores[has_cell]
     return scores
 
@@ -61,6 +69,6 @@ def counter(table: Table, rows: pd.Index, *kinds: Kind, besides: str = "") -> pd
             continue
         if kind == Kind.UNNAMED and values.min() > 1e9:  # a clock
             continue
-        if counts(values) or (kind == Kind.EPISODE and values.is_unique):
+        if counts(values) or (kind == Kind.EPISODE and (values.is_unique or _counts_episodes(values))):
             return values.rename(name)
     return None

@@ -20,10 +20,7 @@ def make_curve(table: Table, scores: pd.Series, column: str, task: Scoring, unpl
     """`unplaced` is how many scores were left out for want of an episode number."""
     said, values, notes = meaning(column), scores.to_numpy(float, copy=True), []
     averaged = said.averaged
-    if task.whole and averaged and not said.window and _never_divided(table, column, scores):
-        averaged = False
-        notes.append("taken as single episodes since every one is a whole number")
-    elif task.whole and not averaged and (np.abs(values - values.round()) > 1e-4).any():
+    if task.whole and not averaged and (np.abs(values - values.round()) > 1e-4).any():
         averaged = True
         notes.append("taken as means since they are not whole numbers")
     if task.whole and not averaged:
@@ -68,14 +65,6 @@ def make_curve(table: Table, scores: pd.Series, column: str, task: Scoring, unpl
 
 def _has_gaps(count: Places) -> bool:
     return count is not None and bool((np.diff(count) > 1).any())
-
-
-def _never_divided(table: Table, column: str, scores: pd.Series) -> bool:
-    """A mean of several whole numbers is whole at most about half the time. So if twenty different
-    scores all are, though they were written with decimals and not rounded, each is of one episode."""
-    cells = table.columns[column][scores.index]
-    is_whole = cells.dtype == "str" and bool(cells.str.fullmatch(r"-?[0-9]+\.0+").all())
-    return is_whole and scores.nunique() >= 20
 
 
 def _blanks(table: Table, column: str, rows: pd.Index) -> int:

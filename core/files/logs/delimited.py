@@ -22,7 +22,7 @@ _VALUE = re.compile(
     r"[+−-]?((\d[\d.,'’ ]*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)|n/a|#[a-z/0]+[!?]|#n/a", re.IGNORECASE
 )
 _SUMMARY = r"(?i)(grand )?(total|sum|mean|average)\b"
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|[-=+|: ]{3,}$")  # or a ruled line
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|[-=+|: _─═]{3,}$")  # or a ruled line
 
 Row = list[str]
 
@@ -46,13 +46,22 @@ def read_delimited(lines: list[str], is_finished: bool) -> Table | None:
     if sum(any(map(_is_value, row)) for row in rows) < len(rows) / 2:
         return None
     header, start = _header(lines, separator, width, numeric)
-    if wordy and (not header or (separator == " " and len(wordy) >= len(numeric))):
+    is_familiar = any(meaning(name[:MAX_NAME]).kind != Kind.OTHER for name in header if name)
+    if wordy and (not header or (separator == " " and (len(wordy) >= len(numeric) or not is_familiar))):
         return None  # printed lines, which have the same words in the same places
+    if separator == " " and 0 in numeric:
+        lines = _without_closing_words(lines)
     if separator == "," and width == 2 and _has_decimal_commas(header, rows):
         separator, header = ";", header[:1]
     elif width > 1 and len(header) == 1:
         header = []  # it was a title
     return _body(lines, start, separator, header, is_finished)
+
+
+def _without_closing_words(lines: list[str]) -> list[str]:
+    """Under a table that it printed, and an empty line, a program may sum up in words."""
+    end = max((i for i, line in enumerate(lines, 1) if _is_value(line.partition(" ")[0])), default=len(lines))
+    return lines[: end + 1] if lines[end : end + 1] == [""] else lines
 
 
 def _lists(numbered: list[str], lines: list[str]) -> Table | None:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ... import tasks
 from ...errors import Refusal
-from .table import MAX_LINES
+from .names import words
+from .table import MAX_LINES, Table
 
 
 class Scoring(NamedTuple):
@@ -65,6 +66,18 @@ def checked_env_id(env_ids: tuple[str, ...], task: Scoring) -> str | None:
         hint = "".join(f" Choose the task {other.name}." for other in _EVERY if is_of(env_ids[0], other))
         raise Refusal(f"This is a log of {env_ids[0]}, not of {task.env}.{hint}")
     return own
+
+
+def drop_other_tasks(table: Table, task: Scoring) -> None:
+    """Where a column says which environment each row is of, keep only the task's rows."""
+    if len(table.env_ids) < 2:
+        return
+    for name, cells in table.columns.items():
+        if set(words(name)) & {"env", "environment", "task", "game"} and cells.nunique() <= 100:
+            own = cells.index[cells.isin([label for label in cells.unique() if is_of(str(label), task)])]
+            if len(own):
+                table.keep_rows(own)
+                return
 
 
 def sign_hint(task: Scoring) -> str:

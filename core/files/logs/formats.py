@@ -19,6 +19,11 @@ from .table import MAX_LINES, NotALog, Table, check_size
 MAX_LOG_BYTES = 10 * 10**6
 
 _NOT_TEXT = "This is not a text file. Save the log as CSV: workbooks, archives and pickles are not opened."
+# One of Python's warnings, with the line of source under it.
+_WARNING = re.compile(
+    r"(?m)^(?:/|<|[A-Za-z]:\\|\w++\.py)[^:\r\n]{0,300}+:\d+: \w*Warning: "
+    r"[^\r\n]*(?:\r?\n  [^\s\d][^\r\n]*)?"
+)
 
 
 def _is_numpy(data: bytes) -> bool:
@@ -70,6 +75,7 @@ def _read_text(text: str) -> Table:
     elif value is not None:
         return read_value(value)
     check_size(text.count("\n") + text.count("\r") - text.count("\r\n"), MAX_LINES)
+    text = _WARNING.sub(lambda warning: "\n" * warning[0].count("\n"), text)  # lines keep their numbers
     is_finished = text.endswith(("\n", "\r"))
     lines = [line.strip(" ") if line.strip() else "" for line in re.split(r"\r\n|\r|\n", text)]
     if re.match(r'\s*(\{\s*"|\[[\s\[{]*("|[-0-9.]+\s*,))', text):

@@ -7,7 +7,6 @@ import pandas as pd
 
 from ...errors import Refusal
 from .counters import counter
-from .environments import Scoring, is_of
 from .names import EVALUATION, Kind, meaning, words
 from .table import Table
 
@@ -15,10 +14,10 @@ MAX_RUNS = 100
 _ORDER = (Kind.EPISODE, Kind.TOTAL_STEPS, Kind.STEP, Kind.ROUND, Kind.UNNAMED, Kind.SEED_SCORES)
 
 
-def split(table: Table, scores: pd.Series, column: str, task: Scoring) -> list[tuple[list[str], pd.Index]]:
+def split(table: Table, scores: pd.Series, column: str) -> list[tuple[list[str], pd.Index]]:
     """Each run's labels, such as "seed 3", and its rows. A run that is alone has no label."""
     runs: list[tuple[list[str], pd.Index]] = []
-    for labels, rows in _groups(table, _training_rows(table, scores.index, task), column):
+    for labels, rows in _groups(table, _training_rows(table, scores.index), column):
         pieces = _in_order(table, scores[rows], column)
         for number, piece in enumerate(pieces, 1):
             runs.append(([*labels, f"run {number}"] if len(pieces) > 1 else labels, piece))
@@ -31,22 +30,13 @@ def check_count(runs: int) -> None:
         raise Refusal(f"This reads as more than {MAX_RUNS} runs, which is the limit for one file.")
 
 
-def _training_rows(table: Table, rows: pd.Index, task: Scoring) -> pd.Index:
-    """Without the rows that another column marks as an evaluation's, or another environment's."""
+def _training_rows(table: Table, rows: pd.Index) -> pd.Index:
+    """Without the rows that another column marks as an evaluation's."""
     for name, cells in table.columns.items():
-        said = set(words(name))
-        if said <= {"phase", "mode", "split", "type", "stage"} and cells.nunique() <= 20:
-            kept = [label for label in cells.unique() if not set(words(str(label))) & EVALUATION]
-        elif (
-            said & {"env", "environment", "task", "game"}
-            and len(table.env_ids) > 1
-            and cells.nunique() <= 100
-        ):
-            kept = [label for label in cells.unique() if is_of(str(label), task)]
-        else:
-            continue
-        if (keep := cells.reindex(rows).isin(kept)).any():
-            rows = rows[keep]
+        if set(words(name)) <= {"phase", "mode", "split", "type", "stage"} and cells.nunique() <= 20:
+            training = [label for label in cells.unique() if not set(words(str(label))) & EVALUATION]
+            if (keep := cells.reindex(rows).isin(training)).any():
+                rows = rows[keep]
     return rows
 
 

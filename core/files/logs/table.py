@@ -67,6 +67,11 @@ class Table:
     def _by_kind(self) -> dict[Kind, list[str]]:
         return {kind: [name for name in self.columns if meaning(name).kind == kind] for kind in Kind}
 
+    def keep_rows(self, rows: pd.Index) -> None:
+        """Call it before any column is looked up, since what was found is remembered."""
+        kept = {name: cells[cells.index.isin(rows)] for name, cells in self.columns.items()}
+        self.columns = {name: cells for name, cells in kept.items() if len(cells)}
+
     def fault(self, name: str, row: Any, reason: str) -> Refusal:
         cell = str(self.columns[name][row])
         where = "" if name == "column (1)" else f", column {name!r}"
