@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy  # `scipy.special` loads on first use
+from scipy.special import expit, logsumexp, softmax
 
 from ...errors import Refusal
 from ...experiments.policy import Numbers
@@ -67,7 +67,7 @@ class Choices:
             return "action"
         if is_row and (values >= 0).all() and _near(values.sum(axis=1), 1):
             return "probabilities"
-        if last_operation == "LogSoftmax" or (is_row and _near(scipy.special.logsumexp(values, axis=1), 0)):
+        if last_operation == "LogSoftmax" or (is_row and _near(logsumexp(values, axis=1), 0)):
             return "log-probabilities"
         if "logit" in name:
             return "logits"
@@ -81,15 +81,14 @@ class Choices:
         if reading == "action":
             pi = 1.0 * (values.round().clip(0, count - 1) == np.arange(count))
         elif values.shape[1] == 1:
-            to_chance = {"logits": scipy.special.expit, "log-probabilities": np.exp}.get(reading, np.asarray)
-            second = to_chance(values)
+            second = {"logits": expit(values), "log-probabilities": np.exp(values)}.get(reading, values)
             pi = np.hstack([1 - second, second])
         elif reading == "q-values":
             pi = np.eye(count)[values.argmax(axis=1)]
         elif reading == "probabilities":
             pi = values / values.sum(axis=1, keepdims=True)
         else:
-            pi = scipy.special.softmax(values.clip(-1e300, 1e300), axis=1)
+            pi = softmax(values.clip(-1e300, 1e300), axis=1)
         pi[np.isnan(values + pi).any(axis=1)] = 1 / count
         return pi.clip(0, 1)
 
