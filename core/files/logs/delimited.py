@@ -12,7 +12,7 @@ import pandas as pd
 from ...errors import Refusal
 from ...settings.config import MAX_LOG_EPISODES
 from .names import Kind, meaning
-from .table import MAX_COLUMNS, TOO_LARGE, Table, unique_names
+from .table import MAX_COLUMNS, MAX_NAME, Table, check_size, unique_names
 
 MAX_CELLS = 12 * 10**6
 MAX_LISTS = 100
@@ -22,7 +22,7 @@ _VALUE = re.compile(
     r"[+−-]?((\d[\d.,'’ ]*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)|n/a|#[a-z/0]+[!?]|#n/a", re.IGNORECASE
 )
 _SUMMARY = r"(?i)(grand )?(total|sum|mean|average)\b"
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|[-=+|: ]{3,}$")  # or a ruled line
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|[-=+|: _─═]{3,}$")  # or a ruled line
 
 Row = list[str]
 
@@ -34,25 +34,34 @@ def read_delimited(lines: list[str], is_finished: bool) -> Table | None:
         return None
     if len(numbered) <= MAX_LISTS and (table := _lists(numbered, lines)):
         return table
+    # Rows from all through the file, but for its first fifth, where titles and settings are.
     sample = numbered[len(numbered) // 5 :: len(numbered) // 40 + 1]
     separator = _separator(sample)
     rows = list(_split(sample, separator))
     width = median_high(map(len, rows))
-    if width > MAX_COLUMNS:
-        raise Refusal(TOO_LARGE)
+    check_size(width, MAX_COLUMNS)
     numeric = {i for row in rows for i, cell in enumerate(row[:width]) if _is_value(cell)}
     wordy = {i for row in rows for i, cell in enumerate(row[:width]) if re.search(r"[^\W\d]{2}|:$", cell)}
     wordy -= numeric
     if sum(any(map(_is_value, row)) for row in rows) < len(rows) / 2:
         return None
     header, start = _header(lines, separator, width, numeric)
-    if wordy and (not header or (separator == " " and len(wordy) >= len(numeric))):
-        return None
+    is_familiar = any(meaning(name[:MAX_NAME]).kind != Kind.OTHER for name in header if name)
+    if wordy and (not header or (separator == " " and (len(wordy) >= len(numeric) or not is_familiar))):
+        return None  # printed lines, which have the same words in the same places
+    if separator == " " and 0 in numeric:
+        lines = _without_closing_words(lines)
     if separator == "," and width == 2 and _has_decimal_commas(header, rows):
         separator, header = ";", header[:1]
-    elif width > 1 and header[1:] == []:
+    elif width > 1 and len(header) == 1:
         header = []  # it was a title
     return _body(lines, start, separator, header, is_finished)
+
+
+def _without_closing_words(lines: list[str]) -> list[str]:
+    """Under a table that it printed, and an empty line, a program may sum up in words."""
+    end = max((i for i, line in enumerate(lines, 1) if _is_value(line.partition(" ")[0])), default=len(lines))
+    return lines[: end + 1] if lines[end : end + 1] == [""] else lines
 
 
 def _lists(numbered: list[str], lines: list[str]) -> Table | None:
@@ -113,14 +122,16 @@ def _header(lines: list[str], separator: str, width: int, numeric: set[int]) -> 
             named = sum(bool(row[i]) for i in numeric if i < len(row))
             if named >= max(len(numeric) - 1, 1) and (len(row) >= width - 1 or len(row) == 1):
                 above[start] = row
-                names = [cell[:120] for cell in row[:MAX_COLUMNS] if cell and not _is_value(cell)]
-                known += [start] * any(meaning(name).kind != Kind.OTHER for name in names)
+                names = [cell[:MAX_NAME] for cell in row[:MAX_COLUMNS] if cell and not _is_value(cell)]
+                if any(meaning(name).kind != Kind.OTHER for name in names):
+                    known.append(start)
     at = max([i for i in known if len(above[i]) >= width] or above, default=None)
     if at is None or (_COMMENT.match(lines[at]) and at not in known):
         return [], start
     # Under the header, a row of units has no digits. Any other row stays, to be reported.
     start = next((i for i in range(at + 1, start) if re.search(r"[1-9]", lines[i])), start)
-    return ([""] if len(above[at]) == width - 1 > 1 else []) + above[at], start
+    lacks_index = len(above[at]) == width - 1 > 1  # pandas prints no name over it
+    return ["", *above[at]] if lacks_index else above[at], start
 
 
 def _has_decimal_commas(header: Row, rows: list[Row]) -> bool:
@@ -150,8 +161,7 @@ def _body(lines: list[str], start: int, separator: str, header: Row, is_finished
     usual = median_high(widths)
     if not is_finished and widths[-1] < min(widths[-3:-1], default=0) and re.match(r"[\d.-]", body[-1]):
         del body[-1], places[-1]  # the run is still writing it
-    if max(widths) > MAX_COLUMNS or max(widths) * len(body) > MAX_CELLS:
-        raise Refusal(TOO_LARGE)
+    check_size(max(widths), min(MAX_COLUMNS, MAX_CELLS // len(body)))
     frame = pd.read_csv(
         io.BytesIO("\n".join(body).encode()),
         sep=separator,

@@ -123,9 +123,8 @@ class Continuous:
         self._limit, self.readings = task.actions.values[-1], ["action", "squashed"]
         spreads = named("sigma", "std")
         others = [name for name in outputs if name not in spreads + named("value", "prob")]
-        self.output = ([name for name in others if name in named("action", "mean")] or others or [*outputs])[
-            0
-        ]
+        actions = [name for name in others if name in named("action", "mean")]
+        self.output = (actions or others or [*outputs])[0]
         for name in (self.output, *spreads[:1]):
             if (width := outputs[name].shape[1]) != 1:
                 raise Refusal(
