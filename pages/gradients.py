@@ -129,11 +129,7 @@ def step_by_step() -> None:
         f"The episode lasted {counted(len(update.rewards), 'step')} ({update.ending.lower()}). Actions "
         f"with a positive advantage become more likely, and the map shows the result. {action_key(task)}. "
         "The run's own algorithm takes the whole episode as one batch"
-        + (
-            " with the rest of its group"
-            if config.applies("baseline") and config.baseline in GROUP_BASELINES
-            else ""
-        )
+        + (" with the rest of its group" if config.active_baseline in GROUP_BASELINES else "")
         + (", and the advantages are shown as it standardised them" if config.standardise else "")
         + ". The optimiser starts afresh here, so the step is larger than most in training."
     )

@@ -267,7 +267,7 @@ def test_mistakes_can_be_stopped_tapped_and_gone_back_from(phone):
     expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()
     settle(phone)
     phone.get_by_role("link", name="Watch it train").tap()
-    expect(phone.get_by_text("make a mistake on purpose: Wrong sign")).to_be_visible()
+    expect(phone.get_by_text("make a mistake on purpose: “Wrong sign”")).to_be_visible()
     settle(phone)
     phone.go_back()
     expect(phone.get_by_text("Fatal on CartPole")).to_be_visible()

@@ -1,6 +1,7 @@
 """What is said of each mistake. `.ci/test_mistakes_in_pytorch.py` holds the mistakes to PyTorch."""
 
 import re
+from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -177,11 +178,22 @@ def test_the_overview_fills_in_and_agrees_with_each_entry():
     assert row.verdict == entry.effect.verdict
 
 
-def test_stopping_gives_no_half_of_an_entry():
-    watch = core.Watcher(lambda watch: watch.fraction > 0.6 and watch.stop())
+@pytest.mark.parametrize(
+    "job",
+    [partial(mistakes.entry, core.Config(), "sign", range(30)), partial(core.gradient_study, core.Config())],
+    ids=["entry", "gradient study"],
+)
+def test_what_a_stage_has_trained_never_passes_for_the_jobs_result(job):
+    seen = []
+
+    def note(watch):
+        seen.append(watch.so_far())
+        if watch.fraction > 0.6:
+            watch.stop()
+
     with pytest.raises(core.Stopped):
-        mistakes.entry(core.Config(), "sign", range(30), watch=watch)
-    assert watch.so_far() is None
+        job(watch=core.Watcher(note))
+    assert set(seen) == {None}
 
 
 def test_the_page_shows_an_entry_and_offers_settings_that_can_make_it():
@@ -197,7 +209,7 @@ def test_the_page_shows_an_entry_and_offers_settings_that_can_make_it():
 @pytest.mark.parametrize("page", ["train", "policy", "evaluate", "gradients"])
 def test_every_page_marks_a_mistake(page):
     app = opened(page, mistake="double-softmax", episodes="40", seeds="2")
-    assert "make a mistake on purpose: Softmax twice" in said(app.warning)
+    assert "make a mistake on purpose: “Softmax twice”" in said(app.warning)
     labelled(app, "Mend it").click()
     assert "on purpose" not in said(finished(app).warning)
 

@@ -21,11 +21,10 @@ MEDIAN = "median"
 def _say_what_is_unusual(lab: state.Lab) -> None:
     config, opened = lab.config, uploads.opened_experiment(lab)
     with st.container():
-        if mistake := config.active_mistake:
+        if config.active_mistake:
             with st.container(horizontal=True, vertical_alignment="center"):
-                words = f"These runs make a mistake on purpose: {MISTAKES[mistake].title}."
-                played = " Only training makes it: the policy is played correctly." * (lab.page != "train")
-                st.warning(words + played, icon=":material/bug_report:")
+                played = "Only training makes it: the policy is played correctly." * (lab.page != "train")
+                text.mistake_warning([config], played)
                 state.button("Mend it", "mend", lambda: setattr(lab, "config", config.replace(mistake=None)))
         elif config.mistake:
             title = MISTAKES[config.mistake].title

@@ -32,12 +32,12 @@ def verdict(sentence: str, icon: str) -> None:
     st.info(plain(sentence), icon=f":material/{icon}:")
 
 
-def mistake_warning(configs: Iterable[Config]) -> None:
+def mistake_warning(configs: Iterable[Config], more: str = "") -> None:
     """Say that some or all of what is shown was broken on purpose."""
     made = [config.active_mistake for config in configs]
     if titles := [MISTAKES[each].title for each in dict.fromkeys(made) if each]:
         which = listed(f"“{title}”" for title in titles) if len(titles) < 4 else f"{len(titles)} kinds"
-        words = f"{'All' if all(made) else 'Some'} of these runs make a mistake on purpose: {which}."
+        words = f"{'These' if all(made) else 'Some of these'} runs make a mistake on purpose: {which}. {more}"
         st.warning(plain(words), icon=":material/bug_report:")
 
 

@@ -206,14 +206,9 @@ def entry(
     """One mistake. Its diagnostic is the catalogue's, unless only another gives it away."""
     config, watch = correct_config(config, mistake), watch or Watcher()
 
-    def relay(inner: Watcher) -> None:  # one side so far is no entry, so `watch` is not handed on
-        watch.report(inner.fraction)
-        if watch.stopped:
-            inner.stop()
-
     def side(config: Config, share: float) -> Experiment:
         with watch.stage(share):
-            result = train(config, seeds, watch=Watcher(relay), memo=memo)
+            result = train(config, seeds, watch=watch, memo=memo)
         if result.partial:
             raise Stopped
         return result

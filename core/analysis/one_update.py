@@ -36,7 +36,7 @@ def one_update(
 
     RLOO and GRPO get the rest of its group with it, and a running mean some earlier episodes.
     """
-    baseline = config.baseline if config.applies("baseline") else True
+    baseline = config.active_baseline
     episodes = config.episodes_per_update if baseline in GROUP_BASELINES else 1
 
     def updated(settings: Config) -> tuple[Learner, Records, Numbers]:

@@ -38,19 +38,34 @@ class Watcher:
 
     def __init__(self, on_progress: Callable[["Watcher"], None] | None = None) -> None:
         self.fraction = 0.0
-        self.so_far: Callable[[], Any] = lambda: None  # builds the result as it stands
         self.on_progress = on_progress
         self._stopped = Event()
         self._span = (0.0, 1.0)
+        self._so_far: Callable[[], Any] = lambda: None
+        self._open_stages = 0
+
+    @property
+    def so_far(self) -> Callable[[], Any]:
+        """Builds the job's result as it stands. Work inside a `stage` cannot replace it."""
+        return self._so_far
+
+    @so_far.setter
+    def so_far(self, build: Callable[[], Any]) -> None:
+        if not self._open_stages:
+            self._so_far = build
 
     @contextmanager
     def stage(self, share: float) -> Iterator[None]:
-        """Count the work inside as this share of what remains."""
+        """Count the work inside as this share of what remains, and its result as only a part."""
         start, end = self._span
         middle = start + share * (end - start)
         self._span = (start, middle)
-        yield
-        self._span = (middle, end)
+        self._open_stages += 1
+        try:
+            yield
+        finally:
+            self._open_stages -= 1
+            self._span = (middle, end)
 
     def report(self, share: float) -> None:
         """Note how much of the current stage is done."""

@@ -385,10 +385,7 @@ class Config(Table):
     sample_deviation: Annotated[bool, Setting(
         "Standardise with n − 1", MATCHING,
         "Divide the variance by n − 1, as torch.std does, rather than by n, as numpy.std does.",
-        idle=Idle(
-            lambda c: not (c.standardise or (c.baseline == "grpo" and c.applies("baseline"))),
-            "without standardise",
-        ),
+        idle=Idle(lambda c: not (c.standardise or c.active_baseline == "grpo"), "without standardise"),
     )] = False  # fmt: skip
     update_at_episode_end: Annotated[bool, Setting(
         "Update when an episode ends", MATCHING,
@@ -415,6 +412,11 @@ class Config(Table):
     def active_mistake(self) -> str | None:
         """The mistake's id, if there is one and these settings let it be made."""
         return self.mistake if self.applies("mistake") else None
+
+    @property
+    def active_baseline(self) -> bool | str:
+        """The baseline in force. Only REINFORCE has a choice: the others always use the critic, True."""
+        return self.baseline if self.applies("baseline") else True
 
     @property
     def spans_episodes(self) -> bool:
@@ -491,11 +493,7 @@ class Config(Table):
         if self.batch_size > MAX_BATCH:
             factors = "envs × rollout_steps" if self.algorithm == "ppo" else "episodes_per_update × max_steps"
             raise Refusal(f"{factors} is {self.batch_size:,}; the limit is {MAX_BATCH:,} steps to a batch.")
-        if (
-            self.algorithm == "reinforce"
-            and self.baseline in GROUP_BASELINES
-            and self.episodes_per_update < 2
-        ):
+        if self.active_baseline in GROUP_BASELINES and self.episodes_per_update < 2:
             raise Refusal(
                 f"baseline={self.baseline} compares episodes with each other, so episodes_per_update must be "
                 "2 or more."

@@ -21,7 +21,7 @@ _SOFTMAX = Need(lambda config: not TASKS[config.task].actions.is_continuous, "wi
 _BONUS = Need(lambda config: config.entropy_bonus, "without an entropy bonus")
 _TO_GO = Need(lambda config: config.reward_to_go or config.algorithm != "reinforce", "without reward-to-go")
 _LIVE_CRITIC = Need(
-    lambda c: c.algorithm == "actor-critic" or (c.algorithm == "reinforce" and c.baseline is True),
+    lambda config: config.algorithm != "ppo" and config.active_baseline is True,
     "unless the critic's output is part of the policy's loss",
 )
 _ENDS = Need(
