@@ -48,8 +48,7 @@ def contrast_cells(contrast: Contrast) -> list[str]:
 
 text.heading(
     "Is one really better?",
-    "Each configuration gets the same number of steps, and many seeds of its own. Pick a question, or pin "
-    "your own from the sidebar.",
+    "Each side trains many seeds for the same number of steps. Pick a question, or pin your own settings.",
 )
 tasks = {name: next(iter(each.configs.values())).task for name, each in QUESTIONS.items()}
 question = lab.question or next((name for name in tasks if tasks[name] == lab.config.task), OWN_QUESTION)
@@ -75,16 +74,13 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 state.show_problem("pin")
 
 configs = name_configs(lab.pinned) if question == OWN_QUESTION else QUESTIONS[question].configs
-with st.container(horizontal=True):
-    if question == OWN_QUESTION:
+if question == OWN_QUESTION:
+    with st.container(horizontal=True):
         for name, config in configs.items():
             key = f"unpin-{write_config(config)}"
             state.button(
                 text.plain(name), key, partial(unpin, config), icon=":material/close:", help="Remove"
             )
-    else:
-        title = core.TASKS[tasks[question]].title
-        st.caption(f"This question is on {title}, with settings of its own. It does not use the sidebar's.")
 if len(configs) < 2:
     st.info(
         "Pin two to eight configurations: set each one up in the sidebar, then pin it.",
@@ -107,11 +103,14 @@ comparison = waiting.require(
 arms = {text.plain(arm.label): arm for arm in comparison.arms}
 
 text.mistake_warning(arm.config for arm in comparison.arms)
+text.verdict(comparison.verdict, "balance")
 display.show(learning.arms(comparison))
+title = core.TASKS[comparison.arms[0].config.task].title
 st.caption(
     f"Each line is the median of {lab.compare_seeds} seeds, and its band holds the middle half of them."
+    + f" This question is on {title}, with settings of its own. It does not use the sidebar's."
+    * (question != OWN_QUESTION)
 )
-text.verdict(comparison.verdict, "balance")
 
 st.subheader("Every seed", anchor=False)
 shown = views.choose(

@@ -16,10 +16,7 @@ from ui import display, exports, players, shell, subject, text, views, waiting
 
 shell.enter()
 
-MEANINGS = {
-    "Sampled": "Each action is drawn from the policy's distribution, as in training.",
-    "Greedy": "Always the most likely action.",
-}
+WHY_WIDE = f"Its interval allows for a rare failure that {EVALUATION_EPISODES} episodes may have missed."
 
 
 def choose_actions() -> str:
@@ -90,7 +87,11 @@ def robustness_view() -> None:
     )
 
 
-text.heading("How good is it?", f"The policy plays {EVALUATION_EPISODES} episodes that it has never seen.")
+text.heading(
+    "How good is it?",
+    f"The policy plays {EVALUATION_EPISODES} new episodes with sampled actions, as in training, and again "
+    "with greedy ones: always its likeliest.",
+)
 own = subject.own_policy()
 trained = None if own else subject.trained()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -111,17 +112,17 @@ size = waiting.Size(bytes=100 * EVALUATION_EPISODES * horizon)
 sampled, greedy = waiting.require(both_ways, policy, horizon, doing="Playing 50 episodes", size=size)
 results = dict(zip(charts.ACTIONS, (sampled, greedy), strict=True))
 
+text.verdict(describe(sampled, greedy, horizon), "fact_check")
 for column, (actions, episodes) in zip(st.columns(2), results.items(), strict=True):
     mean = mean_score(episodes.returns, task.name, horizon)
     with column.container(border=True):
-        st.markdown(f"**{actions} actions: mean {mean.value:,.0f}**", help=MEANINGS[actions])
+        st.markdown(f"**{actions} actions: mean {mean.value:,.0f}**", help=WHY_WIDE)
         display.show(charts.histogram(episodes, mean, actions, charts.span([sampled, greedy], horizon)))
         endings = (f"{name}: {(episodes.endings == key).sum()}" for key, name in task.endings.items())
         st.caption(
-            f"95% interval: {mean.parts()[1]} · Worst: {episodes.returns.min():,.0f} · Best: "
+            f"Mean (95%): {mean.parts()[1]} · Worst: {episodes.returns.min():,.0f} · Best: "
             f"{episodes.returns.max():,.0f}  \n{' · '.join(endings) * task.can_terminate}"
         )
-text.verdict(describe(sampled, greedy, horizon), "fact_check")
 
 views.tabs(
     {"Replay": replays} | ({"Every seed": every_seed} if experiment else {}) | {"Robustness": robustness_view}

@@ -44,37 +44,44 @@ def vague(study: gradients.Study) -> None:
         )
 
 
+def clouds(study: gradients.Study, row: list[gradients.Finding]) -> None:
+    for column, finding in zip(st.columns(3), row, strict=False):
+        bias = f", biased by {finding.bias:.0f}°" if study.shows_bias(finding) else ""
+        with column:
+            st.markdown(
+                f"**{finding.estimator}**  \nnoise {finding.noise.value:.1f}×{bias}",
+                help=MEANINGS[finding.estimator],
+            )
+            display.show(charts.cloud(finding, study.estimators))
+
+
 def estimators() -> None:
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         episodes = views.choose(
             st.segmented_control, "Episodes per update", "batch", gradients.BATCH_EPISODES, 1
         )
-        lam = views.choose(
-            st.select_slider, "λ for GAE", "lambda", SETTINGS["gae_lambda"].stops, 0.9, width=260
-        )
+        with st.popover("More", icon=":material/tune:"):
+            lam = views.choose(
+                st.select_slider, "λ for GAE", "lambda", SETTINGS["gae_lambda"].stops, 0.9, width=260
+            )
     size = waiting.Size(gradients.study_seconds(config), 10**6, gradients.study_bytes(config))
     study = waiting.require(gradients.study, checkpoint, config, lam, doing="Drawing gradients", size=size)
     text.verdict(baseline.verdict(study, episodes, checkpoint), "scatter_plot")
     if study.is_vague:
         vague(study)
     findings = [each for each in study.findings if each.episodes == episodes]
-    for row in (findings[:3], findings[3:6], findings[6:]):
-        columns = st.columns(3)
-        if len(row) == 1:
-            columns[1].caption("RLOO and GRPO hold episodes against each other. Choose 4 or 16 to see them.")
-        for column, finding in zip(columns, row, strict=False):
-            bias = f", biased by {finding.bias:.0f}°" if study.shows_bias(finding) else ""
-            with column:
-                st.markdown(
-                    f"**{finding.estimator}**  \nnoise {finding.noise.value:.1f}×{bias}",
-                    help=MEANINGS[finding.estimator],
-                )
-                display.show(charts.cloud(finding, study.estimators))
+    clouds(study, findings[:3])
     st.caption(
-        "Each dot is one gradient estimate, measured in lengths of that estimator's mean. A perfect one "
-        "would sit at (1, 0), and those left of the vertical line make the policy worse. Dots beyond the "
-        "frame are drawn on its edge."
+        "Each dot is one gradient estimate, measured in lengths of their mean, as the noise is. A perfect "
+        "one would sit at (1, 0), and those left of the vertical line make the policy worse. Dots beyond "
+        "the frame are drawn on its edge."
     )
+
+    st.subheader("Other estimators", anchor=False)
+    clouds(study, findings[3:6])
+    clouds(study, findings[6:])
+    if episodes == 1:
+        st.caption("RLOO and GRPO hold episodes against each other. Choose 4 or 16 per update to see them.")
 
     st.subheader("Noise and bias", anchor=False)
     rows = [
@@ -97,11 +104,11 @@ def estimators() -> None:
     )
     st.caption(
         "Noise is how far an estimate typically lies from the mean, in lengths of the mean. The reference "
-        f"is the mean of {gradients.REFERENCE_EPISODES:,} other episodes with a baseline; its direction is "
-        f"good to about {study.reference_error:.0f}°. The first three estimators, the running mean and "
-        "RLOO have no bias in theory. The others can have some, and need not be less noisy for it: GAE and "
-        "TD(0) are only as right as the critic, and dividing by a spread can magnify an episode in which "
-        "nothing much happened."
+        f"stands in for the true gradient. It is the mean of {gradients.REFERENCE_EPISODES:,} other episodes "
+        f"with a baseline, and its direction is good to about {study.reference_error:.0f}°. The first three "
+        "estimators, the running mean and RLOO have no bias in theory. The others can have some, and need "
+        "not be less noisy for it: GAE and TD(0) are only as right as the critic, and dividing by a spread "
+        "can magnify an episode in which nothing much happened."
     )
 
     st.subheader("More episodes, less noise", anchor=False)
@@ -147,9 +154,9 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     shown = subject.choose(experiment, scores, gradients.half_trained)
 assert shown.run and shown.checkpoint
 run, checkpoint, config = shown.run, shown.checkpoint, experiment.config
-if (last := baseline.last_learning(run)) < len(run.checkpoints) - 1:
+if checkpoint.steps > (last := run.checkpoints[baseline.last_learning(run)]).steps:
     st.caption(
-        f"Checkpoints up to {counted(run.checkpoints[last].steps, 'step')} teach the most. After that "
+        f"Checkpoints up to {counted(last.steps, 'step')} teach the most. After that "
         "this seed has little left to learn, and so little gradient to find."
     )
 if experiment.mistake or experiment.advantage:

@@ -37,7 +37,6 @@ def replay() -> None:
 
 def highest_value() -> float:
     """Rewards are at most 1 a step where an episode can fail, and at most 0 elsewhere."""
-    gamma = experiment.config.gamma if experiment else 1.0
     return 0 if not task.can_fail else 1 / (1 - gamma) if gamma < 1 else math.inf
 
 
@@ -75,7 +74,6 @@ def policy_and_value() -> None:
 
 
 def against_optimum() -> None:
-    gamma = experiment.config.gamma if experiment else 1.0
     if not (best := waiting.obtain(solved, task.name, gamma, doing="Solving by value iteration")):
         return
     action = charts.action_style(task)
@@ -165,7 +163,7 @@ trained = None if own else subject.trained()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     policy, about, experiment, _, run, checkpoint = own or subject.choose(*trained)  # type: ignore[misc]
     plane = planes.choose(policy.task)
-task = core.TASKS[policy.task]
+task, gamma = core.TASKS[policy.task], experiment.config.gamma if experiment else 1.0
 is_usual = policy.physics == task.physics  # for which the optimum and the hopeless states are worked out
 choices, boundary = charts.action_map(policy, plane)
 text.verdict(waiting.require(habits, policy, doing="Playing 50 episodes"), "psychology")

@@ -65,6 +65,7 @@ with picture:
         button="Sweep",
         preview=lambda so_far: display.preview(sweeps.grid(so_far, is_clickable=False)),
     )
+    text.verdict(result.verdict, "emoji_events")
     display.show_clickable(sweeps.grid(result, is_clickable=True), f"sweep-{lab.axes}", load)
     state.show_problem("cell")
     meaning = sweeps.TITLES[measure].lower()
@@ -76,7 +77,6 @@ with picture:
         + f"An area is the learning curve's mean height over its {budget_of(config)[0]}."
         * (measure == "area")
     )
-    text.verdict(result.verdict, "emoji_events")
 
 with st.container(horizontal=True):
     exports.table("sweep", lambda: core.sweep_frame(result))

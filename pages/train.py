@@ -100,6 +100,7 @@ with controls:
 runs = tuple(run for run in experiment.runs if only in (ALL, run.seed))
 shown = core.Experiment(experiment.config, runs, experiment.partial)
 outcome = Outcome(shown, len(seeds) if only == ALL else 1)
+text.verdict(f"{outcome.progress} {outcome.verdict}", "insights")
 left, right = st.columns([2, 1], gap="medium")
 with right:
     stage = st.container()
@@ -114,7 +115,6 @@ with left:
     else:
         display.show(learning.one_run(*moments[0], clock, is_log))
         st.caption(f"Dots are single episodes. The line is the mean of the last {WINDOW}.")
-text.verdict(f"{outcome.progress} {outcome.verdict}", "insights")
 if len(outcome.finished) > 1:
     figures(outcome)
 if diverged := sum(run.diverged for run in runs):

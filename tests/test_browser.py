@@ -237,18 +237,32 @@ def test_an_upload_stays_text_and_private(page, app, data):
     other.close()
 
 
+def contrast(element):
+    """Between its lightest and darkest pixels, as WCAG measures it."""
+    rgb = np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("RGB")) / 255
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    shades = linear @ [0.2126, 0.7152, 0.0722] + 0.05
+    return shades.max() / shades.min()
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_small_text_has_enough_contrast(app, scheme):
-    def luminance(rgb):
-        linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
-        return linear @ [0.2126, 0.7152, 0.0722] + 0.05
-
     with visitor(app, color_scheme=scheme, device_scale_factor=3, reduced_motion="reduce") as page:
         visit(page, "/?seeds=6")
         for kind in ("stCaptionContainer", "stMetricDelta"):
-            picture = Image.open(io.BytesIO(page.get_by_test_id(kind).first.screenshot())).convert("RGB")
-            shades = luminance(np.asarray(picture) / 255)
-            assert shades.max() / shades.min() >= 4.5
+            assert contrast(page.get_by_test_id(kind).first) >= 4.5
+        visit(page, "/mistakes?steps=2000")
+        assert contrast(page.locator("svg.marks text").get_by_text("correct", exact=True)) >= 4.5
+        visit(page, "/sweep?axis=episodes=60:200:8")
+        labels = page.locator("svg.marks .role-mark text").filter(has_text=re.compile(r"\d")).all()
+        assert len(labels) == 8 and min(map(contrast, labels)) >= 4.5
+
+
+@pytest.mark.parametrize("path", ["/", "/policy", "/evaluate", "/compare", "/sweep", "/gradients"])
+def test_a_phones_first_screen_has_the_answer_and_a_picture(phone, path):
+    visit(phone, path)
+    expect(phone.get_by_test_id("stAlert").first).to_be_in_viewport(ratio=0.99)
+    expect(phone.get_by_test_id("stVegaLiteChart").first).to_be_in_viewport(ratio=0.5)
 
 
 def test_mistakes_can_be_stopped_tapped_and_gone_back_from(phone):

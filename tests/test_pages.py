@@ -242,9 +242,12 @@ def test_the_task_is_chosen_first_and_views_that_do_not_apply_are_absent():
 
 
 def test_the_gradients_page_answers_its_title_and_leads_to_a_checkpoint_that_teaches():
-    assert "A baseline cuts the noise" in said(opened("gradients").info)
+    app = opened("gradients")
+    _, without, with_one, *_ = re.findall(r"noise ([\d.]+×)", said(app.markdown))
+    assert f"A baseline cuts the noise from {without} to {with_one}" in said(app.info)
+    assert "teach the most" not in said(app.caption)
     app = opened("gradients", preset="ppo", seeds="3", checkpoint="99")
-    assert "episodes failed" in said(app.warning)
+    assert "episodes failed" in said(app.warning) and "teach the most" in said(app.caption)
     assert not finished(app.button(key="livelier").click().run()).warning
 
 
@@ -365,6 +368,11 @@ def test_a_dead_curve_points_to_the_checker_which_takes_only_traces(data):
     assert "train.py: " in said(upload(app, ("train.py", EXAMPLE.read_bytes())).error)
     upload(app, ("train.trace", EXAMPLE.with_suffix(".trace").read_bytes()))
     assert "1 fault" in said(app.info) and "example" not in said(app.info) and not app.error
+
+
+def test_uploads_that_a_reload_lost_are_named_in_one_notice():
+    notice = said(opened("your_agent", tab="your-policy", upload=["logs", "trace", "policy"]).warning)
+    assert "showed a policy, logs and a trace from an upload" in notice and notice.count("A link") == 1
 
 
 def test_compare_takes_eight_pins_and_marks_a_mistake():

@@ -96,8 +96,8 @@ def read(link: Link, lab: Lab) -> Lab:
     else:
         config = with_changes(base, values)
         fields |= {"config": config, "seeds": seeds}
-    notes = config.idle_notes(values)
-    return replace(lab, **fields, notice=" ".join([*notes, *uploads.missing(link.get("upload", []), lab)]))
+    notes = [*config.idle_notes(values), uploads.missing(link.get("upload", []), lab)]
+    return replace(lab, **fields, notice=" ".join(filter(None, notes)))
 
 
 def synchronise(lab: Lab) -> None:

@@ -11,7 +11,7 @@ from core.settings.config import GROUP_BASELINES, MAX_FIRST_SEED, SETTINGS, Conf
 from core.settings.notation import nearest_preset, show_value, with_changes, write_value
 from core.settings.presets import PRESETS, starting_config
 
-from . import state, uploads
+from . import state, uploads, views
 from .state import Lab, bound
 
 CUSTOM = "custom"
@@ -34,7 +34,7 @@ def show(lab: Lab) -> None:
         elif lab.reference:
             st.caption("The settings that your code uses. Change any that differ.")
             _settings(lab, "reference")
-        else:
+        elif not views.get("tab"):
             st.caption("Your curves need no settings. To judge their speed too, say which code made them.")
         if lab.page not in _HIDDEN:
             with st.expander("Open a saved experiment", key="group-open"):

@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import Refusal
 from core.experiments.memo import weigh
+from core.settings.notation import listed
 
 from . import state, text, waiting
 from .state import Lab, Upload
@@ -118,10 +119,11 @@ def on_show(lab: Lab) -> list[str]:
     return ["experiment"] * (lab.page not in ("compare", "sweep") and bool(opened_experiment(lab)))
 
 
-def missing(kinds: list[str], lab: Lab) -> list[str]:
-    return [
-        f"This page showed {KINDS[kind]} from an upload. A link holds no files, and a reload closes them, so "
-        "this is not that: upload it again."
-        for kind in KINDS
-        if kind in kinds and kind not in lab.uploads
-    ]
+def missing(kinds: list[str], lab: Lab) -> str:
+    """A notice of the uploads that a link names and this visit lacks. It is empty if there are none."""
+    if not (lost := [name for kind, name in KINDS.items() if kind in kinds and kind not in lab.uploads]):
+        return ""
+    return (
+        f"This page showed {listed(lost)} from an upload. A link holds no files, and a reload closes them, "
+        "so upload yours again."
+    )

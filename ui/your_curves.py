@@ -20,6 +20,7 @@ from . import display, exports, snippets, state, text, uploads, waiting, your_co
 from .jobs import RUNS
 
 UNSAID, CUSTOM = "unsaid", "custom"
+MOST_CARDS = 5  # more verdicts than this go in a box that scrolls
 EXAMPLES = {"Example: correct code": {}, "Example: never updates": {"learning_rate": 0}}
 EXAMPLE_SEEDS = range(judging.CORRECT_RUNS, judging.CORRECT_RUNS + 1)  # the first that no reference uses
 
@@ -73,7 +74,7 @@ def _inputs() -> None:
     left, right = st.columns([3, 2], vertical_alignment="bottom")
     with left:
         uploads.receive(
-            "Tables, printed output, JSON, .npy or TensorBoard files, as they are",
+            "Your logs: tables, printed text, JSON, .npy or TensorBoard",
             "logs",
             _add,
             accept_multiple_files=True,
@@ -179,7 +180,8 @@ def _verdicts(judgement: judging.Judgement) -> None:
     verdicts = list(zip(judgement.verdicts, colours(len(judgement.curves)), strict=True))
     if len(verdicts) > 1:
         st.markdown(f"**{judgement.summary}**")
-    with st.container(height=400 if len(verdicts) > 3 else "content", border=False):
+    scrolls = len(verdicts) > MOST_CARDS
+    with st.container(height=400 if scrolls else "content", border=scrolls):
         for verdict, colour in sorted(verdicts, key=lambda each: list(LABELS).index(each[0].finding)):
             badge = "red" if verdict.flagged else "blue" if verdict.finding == "learns" else "gray"
             with st.container(border=True, gap="xxsmall"):

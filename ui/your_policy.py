@@ -19,16 +19,8 @@ def _take(files: uploads.Files) -> None:
 def _take_example() -> None:
     from core.files.onnx.export import policy_to_onnx
 
-    _take(
-        [
-            (
-                "example.onnx",
-                policy_to_onnx(
-                    core.train(with_changes(None, {"task": state.lab().config.task}), [0]).runs[0].policy
-                ),
-            )
-        ]
-    )
+    [run] = core.train(with_changes(None, {"task": state.lab().config.task}), [0]).runs
+    _take([("example.onnx", policy_to_onnx(run.policy))])
 
 
 def _read_as(reading: str) -> None:

@@ -14,15 +14,15 @@ def verdict(study: Study, episodes: int, checkpoint: Checkpoint) -> str:
     """The noise with a baseline against reward-to-go's. Both are in one unit, however vague that is."""
     noises = {each.estimator: each.noise for each in study.findings if each.episodes == episodes}
     without, with_one = noises[TO_GO], noises[BASELINE]
+    change = f"from {without.value:.1f}× to {with_one.value:.1f}×"
     if with_one.high < without.low and with_one.value > 0:
-        cut = without.value / with_one.value
-        worth = f"one episode with it is worth {cut**2:,.1f} without"
-        return f"A baseline cuts the noise {cut:,.1f} times here: {worth}."
+        worth = (without.value / with_one.value) ** 2
+        return f"A baseline cuts the noise {change}: one episode with it is worth {worth:,.1f} without."
     if without.high < with_one.low and without.value > 0:
         why = "This critic is untrained" if checkpoint.steps == 0 else "This critic is far out"
         return (
-            f"A baseline makes the noise {with_one.value / without.value:,.1f} times larger here. {why}: its "
-            "values are further from the returns than zero is, so subtracting them adds noise."
+            f"A baseline raises the noise {change} here. {why}: its values are further from the returns "
+            "than zero is, so subtracting them adds noise."
         )
     return "We cannot tell whether a baseline changes the noise here."
 

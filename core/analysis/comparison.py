@@ -176,7 +176,9 @@ class Comparison(Result):
         for (measured, wins), measures in groups.items():
             claims = {measure: _CLAIMS[measure] for measure in measures}
             if wins:
-                if "speed" in claims and all(np.isinf(merits["speed"](winner)[0]) for winner, _ in wins):
+                never = {arm for arm in measured if np.isinf(arm.summary["steps_to_solve"].value)}
+                winners, losers = map(set, zip(*wins, strict=True))
+                if "speed" in claims and winners & never and losers <= never:
                     claims["speed"] = ranking.MORE_OFTEN
                 ranked = sorted((arm for arm in self.arms if arm in measured), key=merits[measures[0]])
                 named = [(names[winner.label], names[loser.label]) for winner, loser in wins]

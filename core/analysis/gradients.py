@@ -274,6 +274,12 @@ def _measure(
     ]
 
 
+def chance_degrees(error: float) -> float:
+    """How far 2.5 standard errors can turn a vector of length 1. If they reach zero, it can point any way."""
+    reach = 2.5 * error
+    return math.degrees(math.asin(reach)) if reach < 1 else 180.0
+
+
 def _finding(estimator: str, episodes: int, pool: _Pool, points: Numbers, reference: _Reference) -> Finding:
     along, _, squares = points.T
     # A noisy estimator's own mean comes out too long, so the reference's is used where they are equal.
@@ -285,7 +291,7 @@ def _finding(estimator: str, episodes: int, pool: _Pool, points: Numbers, refere
         agreement=statistics.mean(along / np.sqrt(squares + 1e-300)),
         noise=Estimate(*(math.sqrt(max(each, 0.0)) for each in variance)),
         bias=math.degrees(math.acos(np.clip(_dot(_unit(pool.mean), reference.along), -1, 1))),
-        chance=min(math.degrees(2.5 * math.hypot(pool.error, reference.error)), 180.0),
+        chance=chance_degrees(math.hypot(pool.error, reference.error)),
         cloud=points[:, :2] / length,
     )
 

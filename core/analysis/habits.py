@@ -25,6 +25,6 @@ def habits(policy: Policy, *, watch: Watcher | None = None) -> str:
     alike = np.mean(task.controller.act(task.observe(steps["state"])) == steps["pi"].argmax(axis=1))
     sure = np.mean(steps["pi"].max(axis=1) >= SURE)
     return (
-        f"{score} It is at least {SURE:.0%} sure of its action in {sure:.0%} of its steps, and "
-        f"its likeliest action is the classical controller's in {alike:.0%}."
+        f"{score} It favours the same action as a classical controller in {alike:.0%} of its steps, and is "
+        f"nearly sure (P ≥ {SURE}) in {sure:.0%}."
     )

@@ -18,7 +18,7 @@ from ..tasks.task import CUT_OFF, States
 from .controllers import OptimalPolicy
 from .lqr import LinearPolicy
 
-POSITION, VELOCITY, ANGLE, ANGULAR_VELOCITY = range(4)  # CartPole's
+ANGLE, ANGULAR_VELOCITY = 2, 3  # in CartPole's state
 SURVIVAL_REPEATS = 4
 VALUE_REPEATS = 8
 DATA_EPISODES, DATA_STEPS = 400, 3  # a cell has data if this many episodes spend this many steps in it

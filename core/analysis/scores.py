@@ -96,7 +96,7 @@ def describe(sampled: Episodes, greedy: Episodes, max_steps: int) -> str:
         name: int((sampled.endings == key).sum()) for key, name in task.endings.items() if key != CUT_OFF
     }
     if not task.can_terminate:
-        best = f"the best possible is about {task.best_return:,.0f}"
+        best = f"the best possible mean is about {task.best_return:,.0f}"
         return f"{words} Random actions score about {task.random_mean:,.0f}, and {best}."
     if not task.can_fail:
         return (
@@ -104,5 +104,5 @@ def describe(sampled: Episodes, greedy: Episodes, max_steps: int) -> str:
         )
     if failures := [f"{name.lower()} in {times}" for name, times in ended.items() if times]:
         return f"{words} Of {count} sampled episodes, the {' and the '.join(failures)}."
-    more = " A longer horizon may show what that hides." * (max_steps < MAX_HORIZON)
+    more = " A longer horizon may show a slow drift." * (max_steps < MAX_HORIZON)
     return f"{words} All {count} sampled episodes last until they are cut off at {max_steps:,} steps.{more}"

@@ -18,6 +18,9 @@ import pandas as pd
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#2384c6", "#e08214", "#009e73", "#cc79a7", "#56b4e9", "#b8480a"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#8a6fd1", "#a39a1c"]
 GREY = "#7f8c9a"
+# No one grey is legible as small text on both pages. Vega knows the page's colour as `background`.
+PAGE = alt.ExprRef("background")
+INK = alt.ExprRef("luminance(background) < 0.5 ? '#aab6c2' : '#5a6774'")
 # Without full colour vision some of these hues look alike, so their lines differ in their dashes.
 _SOLID, _DASHED, _DOTTED, _MIXED = [1, 0], [8, 4], [2, 3], [10, 3, 2, 3]
 DASHES = [_SOLID, _SOLID, _DASHED, _SOLID, _DOTTED, _DASHED, _DASHED, _DOTTED, _MIXED, _MIXED]

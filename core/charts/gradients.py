@@ -19,8 +19,8 @@ def _cloud_layout(colour: str) -> alt.TopLevelMixin:
     scale = alt.Scale(domain=[-CLOUD_REACH, CLOUD_REACH], clamp=True)
     axis = alt.Axis(tickCount=3, grid=False)
     x, y = (
-        alt.X("x:Q", title="Along the reference", scale=scale, axis=axis),
-        alt.Y("y:Q", title="Across it", scale=scale, axis=axis),
+        alt.X("x:Q", title="Along the true gradient", scale=scale, axis=axis),
+        alt.Y("y:Q", title="Sideways", scale=scale, axis=axis),
     )
     zero = table("zero").mark_rule(color=GREY, opacity=0.6)
     dots = table("cloud").mark_circle(color=colour, size=24, opacity=0.6).encode(x=x, y=y)

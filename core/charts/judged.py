@@ -27,8 +27,8 @@ def _layout(score: str, clock: str, names: tuple[str, ...]) -> alt.TopLevelMixin
         band.mark_area(color=GREY, opacity=0.15).encode(x=x, y=alt.Y("p5:Q", title=score), y2="p95:Q"),
         band.mark_area(color=GREY, opacity=0.25).encode(x=x, y="p25:Q", y2="p75:Q"),
         band.mark_line(color=GREY).encode(x=x, y="p50:Q"),
-        *level_lines(),
         own.encode(x=x, y="y:Q", color=series_colour(names, legend=len(names) < 9), tooltip=tips),
+        *level_lines(),
         height=400,
     )
 
@@ -55,6 +55,8 @@ def curves(judgement: Judgement) -> Chart:
         spread = np.percentile(judgement.reference.means_at(clock, grid), (5, 25, 50, 75, 95), axis=0)
         band = pd.DataFrame(np.vstack([grid, spread]).T, columns=band.columns).dropna()
     task = TASKS[judgement.curves[0].task]
-    chance = pd.DataFrame({"y": [task.random_mean], "label": "a coin toss", "is_above": True})
+    chance = pd.DataFrame(
+        {"y": [task.random_mean], "label": "a coin toss", "is_left": False, "is_above": True}
+    )
     data = {"own": own, "band": band.astype(float), "levels": pd.concat([levels(task.name)[-1:], chance])}
     return Chart(_layout(task.score_label, clock, tuple(names)), data, "Learning curves")

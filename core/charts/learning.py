@@ -13,7 +13,7 @@ from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, sample
 from ..experiments.experiment import Checkpoint, Experiment, Run, running_mean
 from ..settings.config import GOAL
 from ..tasks import TASKS
-from .base import BLUE, GREY, ORANGE, Chart, layout, series_colour, series_lines, table
+from .base import BLUE, GREY, INK, ORANGE, PAGE, Chart, layout, series_colour, series_lines, table
 
 CLOCKS = {"episodes": "Episodes", "steps": "Environment steps", "scores": "Scores in the log"}
 MOST_LINES = 100
@@ -45,10 +45,11 @@ def _mean_title(task: str) -> str:
 
 
 def levels(task: str) -> pd.DataFrame:
-    marks = {GOAL: "the textbook's goal"} if task == "cartpole" else {}
-    marks |= {int(TASKS[task].solved): "solved"}
-    rows = [(y, f"{y}: {words}".replace("-", "−"), False) for y, words in marks.items()]
-    return pd.DataFrame(rows, columns=["y", "label", "is_above"])
+    """Each label goes where curves seldom do: they start low on the left, and end high on the right."""
+    marks = [(GOAL, "the textbook's goal", False)] if task == "cartpole" else []
+    marks += [(int(TASKS[task].solved), "solved", True)]
+    rows = [(y, f"{y}: {words}".replace("-", "−"), is_left, False) for y, words, is_left in marks]
+    return pd.DataFrame(rows, columns=["y", "label", "is_left", "is_above"])
 
 
 def time_axis(clock: str, is_log: bool = False) -> alt.X:
@@ -67,11 +68,20 @@ def time_axis(clock: str, is_log: bool = False) -> alt.X:
 
 
 def level_lines() -> list[alt.Chart]:
+    """They go over the curves. Each label has a rim of the page's colour, in case a curve crosses it."""
     levels = table("levels").encode(y="y:Q")
-    labels = levels.mark_text(
-        align="right", dx=-6, dy=alt.ExprRef("datum.is_above ? -9 : 10"), color=GREY, fontSize=12
-    ).encode(x=alt.value("width"), text="label:N")
-    return [levels.mark_rule(color=GREY, strokeDash=[4, 4]), labels]
+    labels = levels.encode(text="label:N")
+    place: dict[str, Any] = {
+        "x": alt.ExprRef("datum.is_left ? 6 : width - 6"),
+        "align": alt.ExprRef("datum.is_left ? 'left' : 'right'"),
+        "dy": alt.ExprRef("datum.is_above ? -9 : 10"),
+        "fontSize": 12,
+    }
+    return [
+        levels.mark_rule(color=GREY, strokeDash=[4, 4]),
+        labels.mark_text(**place, stroke=PAGE, strokeWidth=4, strokeJoin="round"),
+        labels.mark_text(**place, color=INK),
+    ]
 
 
 def _band(clock: Clock, title: str | None, colour: Any, is_log: bool = False, **y: Any) -> list[alt.Chart]:
@@ -216,10 +226,7 @@ def _arms_layout(task: str, clock: Clock, names: tuple[str, ...]) -> alt.TopLeve
 
 def arms(comparison: Comparison) -> Chart:
     task, curves = comparison.arms[0].config.task, comparison.curves
-    data = {
-        "band": _bands(curves),
-        "levels": levels(task),
-    }
+    data = {"band": _bands(curves), "levels": levels(task)}
     spec = _arms_layout(task, comparison.budget[0], tuple(curves))
     return Chart(spec, data, "The median learning curve of each configuration")
 

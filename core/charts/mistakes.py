@@ -8,7 +8,7 @@ from ..analysis.mistakes import KINDS, Entry, Overview
 from ..settings.mistakes import MISTAKES
 from ..tasks import TASKS
 from . import learning
-from .base import BLUE, GREEN, GREY, ORANGE, RED, Chart, layout, pick, table
+from .base import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, layout, pick, table
 
 CORRECT = "No mistake"
 SIDES = ("Correct", "With the mistake")
@@ -42,7 +42,7 @@ def _overview_layout(task: str, rows: int, is_clickable: bool) -> alt.TopLevelMi
         table("seeds").mark_circle(size=22, opacity=0.35).encode(x=x, y=row, color=colour),
         cells.mark_rule(strokeWidth=3).encode(x="low:Q", x2="high:Q", color=colour),
         cells.mark_tick(thickness=3, size=16, opacity=1).encode(x="value:Q", color=colour),
-        cells.mark_text(align="left", dx=10, fontSize=13, fontWeight=600, color=GREY).encode(
+        cells.mark_text(align="left", dx=10, fontSize=13, fontWeight=600, color=INK).encode(
             x=alt.value("width"), text="kind:N"
         ),
         target.add_params(pick()) if is_clickable else target,

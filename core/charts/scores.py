@@ -14,7 +14,7 @@ from ..analysis.statistics import Estimate
 from ..analysis.trials import MEASURES
 from ..experiments.evaluation import Episodes
 from ..tasks import TASKS
-from .base import GREY, PALETTE, Chart, layout, series_colour, table
+from .base import GREY, INK, PALETTE, Chart, layout, series_colour, table
 from .maps import round_up
 
 ACTIONS = ("Sampled", "Greedy")
@@ -58,7 +58,7 @@ def _histogram_layout(title: str, ends: Span, colour: str) -> alt.TopLevelMixin:
         )
     )
     mean = table("mean").encode(x="value:Q")
-    label = mean.mark_text(color=GREY, dy=-9, align="right", fontSize=12).encode(
+    label = mean.mark_text(color=INK, dy=-9, align="right", fontSize=12).encode(
         y=alt.value(0), text="label:N"
     )
     interval = table("mean").mark_rect(color=GREY, opacity=0.25).encode(x="low:Q", x2="high:Q")
@@ -110,7 +110,7 @@ def _robustness_layout(task: str, names: tuple[str, ...], title: str) -> alt.Top
     usual = table("usual").encode(x="x:Q")
     return alt.layer(
         usual.mark_rule(color=GREY, strokeDash=[4, 4]),
-        usual.mark_text(text="as trained", color=GREY, align="left", dx=4, dy=-8, fontSize=12).encode(
+        usual.mark_text(text="as trained", color=INK, align="left", dx=4, dy=-8, fontSize=12).encode(
             y=alt.value("height")
         ),
         base.mark_area(opacity=0.2).encode(

@@ -43,7 +43,7 @@ def _layout(
     cells = base.mark_rect(cornerRadius=4, cursor="pointer" if is_clickable else "default").encode(
         color=alt.condition("datum.merit < 0", alt.value("#7f8c9a33"), merit)
     )
-    ink = alt.condition("datum.merit > 0.6", alt.value("#1b2733"), alt.value("white"))
+    ink = alt.condition("datum.merit > 0.44", alt.value("black"), alt.value("white"))  # 4.5:1 on any cell
     return alt.layer(
         cells.add_params(pick()) if is_clickable else cells,
         base.mark_text(fontSize=13 if len(columns) < 10 else 9).encode(text="label:N", fill=ink),
