@@ -88,8 +88,7 @@ def estimators() -> None:
         [
             each.noise.text(".1f"),
             each.agreement.text(".2f"),
-            f"{each.bias:.0f}°",
-            f"up to {each.chance:.0f}°",
+            f"{each.bias:.0f}° (up to {each.chance:.0f}°)",
             "biased" if study.shows_bias(each) else "cannot tell",
         ]
         for each in findings
@@ -98,7 +97,7 @@ def estimators() -> None:
         pd.DataFrame(
             rows,
             [each.estimator for each in findings],
-            ["Noise", "Cosine with the reference", "Mean is off by", "Chance explains", "Bias"],
+            ["Noise", "Cosine with the reference", "Mean is off by (chance explains)", "Bias"],
         ),
         border="horizontal",
     )

@@ -65,7 +65,8 @@ with picture:
         button="Sweep",
         preview=lambda so_far: display.preview(sweeps.grid(so_far, is_clickable=False)),
     )
-    text.verdict(result.verdict, "emoji_events")
+    if not result.partial:
+        text.verdict(result.verdict, "emoji_events")
     display.show_clickable(sweeps.grid(result, is_clickable=True), f"sweep-{lab.axes}", load)
     state.show_problem("cell")
     meaning = sweeps.TITLES[measure].lower()

@@ -185,11 +185,14 @@ def test_a_tap_replays_a_cell_on_screen_every_time(phone):
         settle(phone)
 
 
-def test_no_word_of_a_table_is_cut_on_a_phone(phone):
-    visit(phone, "/compare?question=entropy&compare_seeds=8&compare_steps=5000")
+@pytest.mark.parametrize(
+    "path", ["/compare?question=entropy&compare_seeds=8&compare_steps=5000", "/gradients?batch=4"]
+)
+def test_no_word_of_a_table_is_cut_on_a_phone(phone, path):
+    visit(phone, path)
     cell = phone.get_by_role("cell", name="cannot tell").first
     assert cell.evaluate(
-        "cell => cell.scrollWidth <= cell.clientWidth && cell.getBoundingClientRect().right < 390"
+        "cell => cell.scrollWidth <= cell.clientWidth && cell.getBoundingClientRect().right <= 376"
     )
 
 
