@@ -163,6 +163,13 @@ def test_a_second_ctrl_c_ends_the_program(polelab, monkeypatch):
     assert not Path("a.safetensors").exists()
 
 
+def test_options_that_an_experiment_would_ignore_are_refused(polelab, small_experiment):
+    core.save(small_experiment, "a.safetensors")
+    assert "is for an ONNX policy" in polelab("evaluate", "a.safetensors", "--output", "logits")[2]
+    assert "on cartpole, not on pendulum" in polelab("evaluate", "a.safetensors", "--task", "pendulum")[2]
+    assert polelab("evaluate", "a.safetensors", "--task", "cartpole")[0] == 0
+
+
 def test_help_does_not_load_numba():
     result = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "core", "train", "--help"],

@@ -1,6 +1,7 @@
 """The area under a curve, comparisons of finished runs, wide sweeps and the public gradient study."""
 
 import threading
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -218,13 +219,17 @@ def test_numpy_estimators_get_the_findings_of_their_built_in_twins(experiment):
 
 
 def test_a_study_takes_in_the_estimator_that_the_run_was_trained_with():
+    seeds = []
+
     def backwards(batch):
+        seeds.append(batch.seed)
         return -batch.advantages
 
     frame = core.gradient_study(
         core.train(SHORT, 3, advantage=backwards), 2, checkpoint=0, episodes=16
     ).frame()
     assert frame.query("estimator == 'backwards'")["bias"].gt(150).tolist() == [True, True]
+    assert [seed for seed, _ in groupby(seeds)] == [0, 1, 2, 0, 1], "it trains three, and studies two"
 
 
 @pytest.mark.parametrize(

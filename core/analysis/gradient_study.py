@@ -129,7 +129,7 @@ def gradient_study(
     studies: dict[int, Study] = {}
     for seed, each in frozen.items():
         with watch.stage(1 / (len(frozen) - len(studies))):
-            studies[seed] = study(each, config, lam, own, batches, watch=watch)
+            studies[seed] = study(each, config, lam, own, batches, seed=seed, watch=watch)
     return GradientStudy(
         config, studies, {seed: each.steps for seed, each in frozen.items()}, subject.advantage
     )

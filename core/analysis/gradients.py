@@ -78,10 +78,12 @@ def play(learner: Learner, episodes: int) -> Records:
     return batch
 
 
-def give_credit(learner: Learner, batch: Records, estimator: str | Estimator, lam: float) -> None:
+def give_credit(
+    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, seed: int = 0
+) -> None:
     """Set the batch's advantages, by a built-in estimator's name or by a function."""
     if not isinstance(estimator, str):
-        apply_estimator(estimator, learner, batch, lam)
+        apply_estimator(estimator, learner, batch, lam, seed)
         return
     estimate_advantages(batch, 1, learner.hyper.gamma, {GAE: lam, TD: 0.0}.get(estimator, 1.0))
     if estimator in (WHOLE, TO_GO, *_BASELINES):
@@ -96,9 +98,11 @@ def give_credit(learner: Learner, batch: Records, estimator: str | Estimator, la
         standardise(batch, learner.hyper.sample_deviation)
 
 
-def draw_estimate(learner: Learner, batch: Records, estimator: str | Estimator, lam: float) -> Numbers:
+def draw_estimate(
+    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, seed: int = 0
+) -> Numbers:
     """One estimate of the direction that raises the return, in the net's padded layout."""
-    give_credit(learner, batch, estimator, lam)
+    give_credit(learner, batch, estimator, lam, seed)
     policy_gradient(learner.actor, learner.distribution, batch, NO_CLIP, 0.0)
     return learner.actor.grads * np.float64(-len(batch))
 
@@ -233,6 +237,7 @@ def _measure(
     config: Config,
     lam: float,
     own: Mapping[str, Estimator],
+    seed: int,
     episodes: int,
     reference: _Reference,
     watch: Watcher,
@@ -250,11 +255,11 @@ def _measure(
         for _ in range(WARM_UP_EPISODES // episodes):
             batch = play(learner, episodes)
             for way in ways[names.index(RUNNING_MEAN) :]:
-                give_credit(learner, batch, *way)
+                give_credit(learner, batch, *way, seed)
         for draw in range(draws):
             batch = play(learner, episodes)
             for row, way in enumerate(ways):
-                estimate = draw_estimate(learner, batch, *way)
+                estimate = draw_estimate(learner, batch, *way, seed)
                 totals[row] += estimate
                 points[row, draw] = [
                     _dot(estimate, other) for other in (reference.along, reference.across, estimate)
@@ -303,9 +308,13 @@ def study(
     own: Mapping[str, Estimator] | None = None,
     batches: Sequence[int] = BATCH_EPISODES,
     *,
+    seed: int = 0,
     watch: Watcher | None = None,
 ) -> Study:
-    """Measure every estimator, and any of the user's `own`, at every batch size. `lam` is GAE's λ."""
+    """Measure every estimator, and any of the user's `own`, at every batch size. `lam` is GAE's λ.
+
+    `seed` is the checkpoint's, by which a user's function keeps its state apart.
+    """
     lam = config.replace(gae_lambda=lam).gae_lambda
     watch = watch or Watcher()
     with watch.stage(0.25):
@@ -313,6 +322,6 @@ def study(
     findings: list[Finding] = []
     for done, episodes in enumerate(batches):
         with watch.stage(1 / (len(batches) - done)):
-            findings += _measure(checkpoint, config, lam, own or {}, episodes, reference, watch)
+            findings += _measure(checkpoint, config, lam, own or {}, seed, episodes, reference, watch)
     failures = reference.failures if TASKS[config.task].can_terminate else None
     return Study(tuple(findings), math.degrees(reference.error), failures)

@@ -10,6 +10,7 @@ from ..errors import Refusal
 from ..files.kinds import kind_of
 from ..settings.config import EVALUATION_EPISODES, TASK_NAMES, Config
 from ..settings.notation import read_config
+from ..tasks import task_named
 from .options import AsJson, Csv, Force
 from .output import check_outputs, progress, show, write_csv
 
@@ -23,12 +24,13 @@ def evaluate(
     output: Annotated[
         str | None,
         Option(
-            help="How to read an ONNX output: probabilities, log-probabilities, logits, q-values or action."
+            help="How to read an ONNX output: probabilities, log-probabilities, logits, q-values, action "
+            "or squashed."
         ),
     ] = None,
     column: Annotated[str | None, Option(help="The log's column that holds the scores.")] = None,
     task: Annotated[
-        str | None, Option(help=f"The task that the logs are of: {', '.join(TASK_NAMES)}.")
+        str | None, Option(help=f"The task of the logs or the ONNX policy: {', '.join(TASK_NAMES)}.")
     ] = None,
     against: Annotated[
         str | None, Option(help="The code that made the logs, as a preset and changes, to judge their speed.")
@@ -42,7 +44,7 @@ def evaluate(
     kind = kind_of(files[0]) if len(files) == 1 else "log"
     if kind == "log":
         if csv or output:
-            raise Refusal("--csv and --output are for one experiment or policy, not for logs.")
+            raise Refusal("--csv and --output are not for logs.")
         _judge_logs(files, column, task, against, as_json)
         return
     if column or against:
@@ -55,7 +57,11 @@ def evaluate(
             from ..analysis.scores import score
             from ..files.experiments import load
 
+            if output:
+                raise Refusal(f"--output is for an ONNX policy, and {files[0]} is an experiment.")
             subject = load(files[0])
+            if task and task_named(task).name != subject.config.task:
+                raise Refusal(f"{files[0]} is an experiment on {subject.config.task}, not on {task}.")
             report = reports.of_experiment(subject, score(subject, episodes, watch=watch))
         else:
             from ..files.onnx.policy import load_policy

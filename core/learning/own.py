@@ -135,9 +135,7 @@ def _new_table(actor: Net, steps: int) -> Numbers:
     return np.zeros((OBSERVED + len(actor.input_scale), steps))
 
 
-def apply_estimator(
-    estimator: Estimator, learner: Learner, batch: Records, lam: float, seed: int = 0
-) -> None:
+def apply_estimator(estimator: Estimator, learner: Learner, batch: Records, lam: float, seed: int) -> None:
     """Set the advantages of one environment's batch, which has its values, outside training."""
     table, gamma = _new_table(learner.actor, len(batch)), learner.hyper.gamma
     _lay_out(learner.actor, batch, 1, gamma, lam, table)
