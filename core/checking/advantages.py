@@ -14,11 +14,6 @@ from .fitting import Fit, Reading, fits
 from .play import Play
 
 MAX_SEARCH_SECONDS = 15  # of processor time, for each network
-_BLEEDS = {
-    "failed": "The value after a failure is not masked.",
-    "failed-next": "After a failure, the next episode's first value is used.",
-    "cut-next": "After a cut-off, the next episode's first value is used.",
-}
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Account:
     def is_standardised(self) -> bool:
         """Whether groups of steps are shifted, and scaled either unlike each other or to a spread of 1."""
         found = self.fit
-        scales, spread = found.own["weight"], np.nanstd(found.due * found.factor)
+        scales, spread = found.per_group["weight"], np.nanstd(found.due * found.factor)
         is_uneven = np.nanstd(scales) > 1e-3 * abs(np.nanmean(scales))
         return bool(found.scaling.shift and (is_uneven or abs(spread - 1) < 0.05))
 
@@ -56,7 +51,8 @@ def explain(play: Play, readings: Iterable[Reading]) -> Account | None:
     if not readings:
         return None
     rows = readings[0].rows
-    batches, trimmed, short = Batches(play, rows), Batches(play, rows, True), Batches(play, rows, True, True)
+    batches, trimmed = Batches(play, rows), Batches(play, rows, trim=True)
+    short = Batches(play, rows, trim=True, short=True)
     estimators = [*right_estimators(batches), *wrong_estimators(batches), *plain_and_bleeding(short)]
     if len(trimmed.step) < len(batches.step):
         estimators += plain_and_bleeding(trimmed)
@@ -82,50 +78,64 @@ def explain(play: Play, readings: Iterable[Reading]) -> Account | None:
 
 
 def _account(found: Fit) -> Account | None:
-    estimator, reading, c = found.estimator, found.reading, found.coefficients
-    signs = np.unique(np.sign(found.own["weight"][~np.isnan(found.own["weight"])]))
-    unit = -c.get("value", 0) - c.get("moved-value", 0)
+    """What a fit means, or None if its coefficients make no sense."""
+    estimator, terms, scales = found.estimator, found.coefficients, found.per_group["weight"]
+    signs = np.unique(np.sign(scales[~np.isnan(scales)]))
+    unit = -terms.get("value", 0) - terms.get("moved-value", 0)  # of V, in rewards; 0 without a baseline
     if len(signs) != 1 or unit < 0:
         return None
+    is_descending = signs[0] < 0
     if estimator.form == "own" and not unit:
-        only_own = {"returns-misaligned": "It is only γᵗ times the step's own reward."}
-        is_faded = 0.5 < found.decay < 0.9999 and set(c) <= {"reward", "bonus"}
-        return Account(found, found.decay, None, None, signs[0] < 0, only_own, ()) if is_faded else None
+        if not (0.5 < found.decay < 0.9999 and set(terms) <= {"reward", "bonus"}):
+            return None
+        faults = {"returns-misaligned": "It is only γᵗ times the step's own reward."}
+        return Account(found, found.decay, None, None, is_descending, faults, ())
+
     decay = 0.0 if estimator.stops.all() or estimator.form == "own" else found.decay
-    ends = [c[name] for name in (*BOOTSTRAPS, "failed") if name in c]
-    if "inner" in c:
-        gamma = decay + c["inner"] / (unit or 1)
+    bootstraps = [terms[name] for name in (*BOOTSTRAPS, "failed") if name in terms]
+    if "inner" in terms:
+        gamma = decay + terms["inner"] / (unit or 1)
+    elif estimator.stops.all() and bootstraps:  # batches of one step: only the bootstrap shows γ
+        gamma = bootstraps[-1] / (unit or 1)
     else:
-        gamma = ends[-1] / (unit or 1) if estimator.stops.all() and ends else decay
-    faults = {each.fault: each.detail for each in (reading, estimator) if each.fault}
+        gamma = decay
+    faults = {each.fault: each.detail for each in (found.reading, estimator) if each.fault}
     if not estimator.fault:
-        if not (0.01 < gamma < 1.001 and -0.001 < decay < gamma + 0.001):
+        if not _is_gae(found, gamma, decay, unit):
             return None
-        if "inner" in c and found.scaling.own_value:
-            return None
-        bleeds = [name for name in BLEEDING if name in c]
-        for name in (name for name in (*BOOTSTRAPS, *bleeds) if name in c):
-            if c[name] < 0 or (unit and abs(c[name] / unit - gamma) > 5e-3):
-                return None
-        if bleeds:
-            faults["episodes-bleed"] = _BLEEDS[bleeds[-1]]
+        if bleeds := [detail for name, detail in BLEEDING.items() if name in terms]:
+            faults["episodes-bleed"] = bleeds[-1]
     gamma = float(np.clip(gamma, 0, 1))
-    has_critic = bool(unit or ends or "inner" in c or found.scaling.own_value)
+    has_critic = bool(unit or bootstraps or "inner" in terms or found.scaling.own_value)
     gae_lambda = float(np.clip(decay / (gamma or 1), 0, 1)) if has_critic else None
     notes = () if estimator.fault else _notes(found, has_critic)
-    return Account(found, gamma, gae_lambda, 1 / unit if unit else None, signs[0] < 0, faults, notes)
+    return Account(found, gamma, gae_lambda, 1 / unit if unit else None, is_descending, faults, notes)
+
+
+def _is_gae(found: Fit, gamma: float, decay: float, unit: float) -> bool:
+    """Whether γ and λ lie between 0 and 1, and every bootstrap is discounted by that γ."""
+    terms = found.coefficients
+    if not (0.01 < gamma < 1.001 and -0.001 < decay < gamma + 0.001):
+        return False
+    if "inner" in terms and found.scaling.own_value:
+        return False
+    bootstraps = [terms[name] for name in (*BOOTSTRAPS, *BLEEDING) if name in terms]
+    return not any(each < 0 or (unit and abs(each / unit - gamma) > 5e-3) for each in bootstraps)
 
 
 def _notes(found: Fit, has_critic: bool) -> tuple[str, ...]:
-    b, c, play = found.estimator.batches, found.coefficients, found.estimator.batches.play
-    trained = found.reading.rows.step[found.used]
+    batches, terms = found.estimator.batches, found.coefficients
+    play, trained = batches.play, found.reading.rows.step[found.used]
+    lacks_bootstrap = (batches.cut.any() and "cut" not in terms) or (
+        batches.left.any() and "left" not in terms
+    )
     holds = {
-        "cut-off-as-failure": has_critic and any(getattr(b, n).any() and n not in c for n in ("cut", "left")),
-        "batch-end-as-failure": b.tail.any() and "tail" not in c and "own" not in c,
-        "bootstrap-from-last-state": "own" in c,
-        "step-cap-ignored": np.any((play.steps.cut & ~play.steps.last & play.has_next)[b.step]),
+        "cut-off-as-failure": has_critic and lacks_bootstrap,
+        "batch-end-as-failure": batches.tail.any() and "tail" not in terms and "own" not in terms,
+        "bootstrap-from-last-state": "own" in terms,
+        "step-cap-ignored": np.any((play.steps.cut & ~play.steps.last & play.has_next)[batches.step]),
         "learns-from-resets": play.steps.idle[trained].any(),
-        "last-step-unused": not b.counted.all(),
+        "last-step-unused": not batches.counted.all(),
         "whole-episode-returns": found.estimator.form == "whole",
     }
     return tuple(note for note, is_so in holds.items() if is_so)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .play import Play, Rows, codes
+from .play import Play, Rows, group_ids, sort_key
 
 MAX_PLACES = 200_000
 
@@ -15,23 +15,23 @@ class Batches:
     at its last trained step. With `short`, that step only lends its value, and has an advantage of 0.
     """
 
-    def __init__(self, play: Play, rows: Rows, trim: bool = False, short: bool = False) -> None:
+    def __init__(self, play: Play, rows: Rows, *, trim: bool = False, short: bool = False) -> None:
         self.play, steps = play, play.steps
-        run = codes(rows.batch, steps.stream[rows.step])
+        run = group_ids(rows.batch, steps.stream[rows.step])
         first, last = np.full(run.max() + 1, play.count), np.zeros(run.max() + 1, int)
         np.minimum.at(first, run, rows.step)
         np.maximum.at(last, run, rows.step)
         if not trim:
             played = np.zeros_like(last)
             played[run] = rows.batch
-            keys = play.episode * 2**33 + play.order
-            last = np.searchsorted(keys, play.episode[last] * 2**33 + played) - 1
+            keys = sort_key(play.episode, play.order)
+            last = np.searchsorted(keys, sort_key(play.episode[last], played)) - 1
         if np.sum(last - first + 1) > MAX_PLACES:
             last = np.minimum(last, first + MAX_PLACES // len(first))
         lengths = last - first + 1
         offsets = np.cumsum(lengths) - lengths
         self.place = (offsets - first)[run] + np.minimum(rows.step, last[run])  # of each row
-        self.step = np.arange(lengths.sum()) + np.repeat(first - offsets, lengths)
+        self.step = np.arange(lengths.sum()) + np.repeat(first - offsets, lengths)  # of each place
         self.run_end = np.zeros(len(self.step), bool)
         self.run_end[offsets + lengths - 1] = True
         self.counted = ~(self.run_end & short)
@@ -40,9 +40,9 @@ class Batches:
         self.reward = steps.reward[self.step].astype(float)
         self.failed = steps.failed[self.step]
         was_reset = steps.last[self.step] & ~self.failed
-        self.cut = was_reset & steps.cut[self.step]
+        self.cut = was_reset & steps.cut[self.step]  # the environment's limit ended the episode
         self.left = was_reset & ~self.cut  # the program's own limit ended the episode
-        self.tail = self.run_end & ~(self.failed | was_reset)
+        self.tail = self.run_end & ~(self.failed | was_reset)  # the batch ended, and the episode went on
         self.end = self.failed | was_reset | self.run_end
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..errors import Refusal
 from ..settings.notation import listed
 from .diagnosis import diagnose
-from .recorder.launch import SECONDS, source_near
+from .recorder.launch import SECONDS, UNREADABLE, source_near
 from .report import Check
 from .running import PROGRAM_SUFFIXES, Location, record
 from .trace import read_trace
@@ -59,7 +59,7 @@ def check_folder(
             f"{folder} must hold 1 to {MAX_SUBMISSIONS:,} scripts, notebooks, traces or subfolders."
         )
 
-    def one(entry: Path) -> Submission:
+    def check_entry(entry: Path) -> Submission:
         try:
             program = _program_in(entry, script) if entry.is_dir() else entry
             home = entry if entry.is_dir() else entry.parent
@@ -70,7 +70,7 @@ def check_folder(
 
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS))
     try:
-        yield from pool.map(one, entries)
+        yield from pool.map(check_entry, entries)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -89,24 +89,23 @@ def _program_in(folder: Path, script: str | None) -> Path:
             raise Refusal(f"It has no {script}.")
         return found[0]
     texts = {file: _text(file) for file in files[:200] if is_program(file)}
-    imported = set(
-        re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:from|import) .*", "\n".join(texts.values()))))
-    )
+    import_lines = re.findall(r"(?m)^\s*(?:from|import) .*", "\n".join(texts.values()))
+    imported = set(re.findall(r"\w+", " ".join(import_lines)))
     trainers = [file for file, text in texts.items() if re.search(r"\.(backward|learn)\(", text)]
     found = [file for file in trainers if file.stem not in imported] or trainers
     found = found or [file for file in files if file.suffix == ".trace"] or list(texts)
     if len(found) > 1:
         found = [file for file in found if file.stem in ("train", "main")] or found
-    if len(found) != 1:
-        several = (
-            f"It could be {listed([file.name for file in found[:5]] or [''], 'or')}: choose with --script."
-        )
-        raise Refusal(several if found else "It holds no script, notebook or trace.")
+    if not found:
+        raise Refusal("It holds no script, notebook or trace.")
+    if len(found) > 1:
+        names = listed([file.name for file in found[:5]], "or")
+        raise Refusal(f"It could be {names}: choose with --script.")
     return found[0]
 
 
 def _text(file: Path) -> str:
     try:
         return source_near(file)
-    except (OSError, ValueError, SyntaxError, KeyError, TypeError):
+    except UNREADABLE:
         return ""

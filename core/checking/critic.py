@@ -40,7 +40,7 @@ def check_critic(play: Play, rows: Rows, policy: Account | None, check: Check) -
         check.add("advantage-not-detached", weighted)
     if not account:
         unknown = "The critic's errors match no known target."
-        check.leave("The critic's targets", unknown, "value-broadcast", "advantage-not-detached")
+        check.leave_unexplained("The critic's targets", unknown, "value-broadcast", "advantage-not-detached")
         return None
 
     if account.is_descending != head.ascends:

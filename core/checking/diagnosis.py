@@ -39,7 +39,7 @@ def diagnose(trace: Trace, *, watch: Watcher | None = None) -> Check:
 
 
 def _why_unreadable(trace: Trace) -> str:
-    facts, (steps, passes, gradients) = trace.facts, (trace.steps, trace.passes, trace.gradients)
+    facts, steps, passes, gradients = trace.facts, trace.steps, trace.passes, trace.gradients
     if not len(steps.clock):
         if mark := facts.marked("question"):
             return f"It trained nothing after an empty answer to `{mark.code}`. Put your answer in its place."
@@ -80,7 +80,7 @@ def _has_fault_that_hides_others(play: Play, rows: Rows, check: Check) -> bool:
         check.add("softmax-axis", mark, f"It has {mark.detail}.")
     if detail := habits.stale_state(play, rows):
         check.add("stale-state", facts.marked("play"), detail)
-    if mark := np.isnan(rows.gradient).any() and facts.marked("crossed-subtract", of=("policy",)):
+    if np.isnan(rows.gradient).any() and (mark := facts.marked("crossed-subtract", of=("policy",))):
         check.add("broadcast", mark, f"Shapes {mark.detail}.")
     if is_ppo(facts) and facts.marked("exp") and gets_no_weight(play, rows):
         check.add(
@@ -109,7 +109,7 @@ def _why_unmatched(play: Play, rows: Rows) -> str:
         return f"The policy was not updated {_STOPS.get(facts.stopped, 'while it was recorded')}."
     if np.isnan(rows.gradient).any():
         return "Some of the policy's gradients are not numbers."
-    if np.bincount(play.shown, minlength=play.distinct)[rows.state].max() > 1:
+    if np.bincount(play.shown, minlength=play.state_count)[rows.state].max() > 1:
         return "The same state occurs at several steps, so training rows cannot be matched to them."
     lost = (rows.step < 0) & rows.gradient.any(axis=1)
     if lost.any() or np.all(rows.step < 0) or np.any(play.acted[rows.step[rows.step >= 0]] < 0):
@@ -120,8 +120,5 @@ def _why_unmatched(play: Play, rows: Rows) -> str:
 def _complete(facts: Facts, rows: Rows) -> Rows:
     """Without the batch that the recording stopped in, unless that is the only one."""
     is_earlier = rows.batch < rows.batch.max(initial=0)
-    return (
-        rows.where(is_earlier)
-        if facts.stopped in ("mid-batch", "time", "size") and is_earlier.any()
-        else rows
-    )
+    was_interrupted = facts.stopped in ("mid-batch", "time", "size")
+    return rows.where(is_earlier) if was_interrupted and is_earlier.any() else rows

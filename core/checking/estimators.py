@@ -6,20 +6,37 @@ With ρ = γλ, and F for the sum over later steps with decay ρ, GAE is
 
 So only ρ needs a search. The rest are coefficients of columns, and a missing mask on the bootstrap
 shows as a coefficient that should have been 0. Plain returns are the case without the V columns.
+Throughout, `b` is the batches: each of its arrays has a row for each place.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .batches import Batches, bounds, discounted
 
-# Values that stand in for the future. Those that no program should use come first.
-BLEEDING = ("failed-next", "cut-next", "failed")
+# Terms in which a value stands in for the future: those that a program may use, and those that it may not.
 BOOTSTRAPS = ("own", "left", "cut", "tail")
+BLEEDING = {
+    "failed-next": "After a failure, the next episode's first value is used.",
+    "cut-next": "After a cut-off, the next episode's first value is used.",
+    "failed": "The value after a failure is not masked.",
+}
+_MAX_SHAPED = 8  # numbers in an observation, for shaping to be looked for
+
+Form = Literal[
+    "future",  # the discounted sum from this step on
+    "faded",  # that, times γᵗ
+    "whole",  # the whole episode's sum, at each of its steps
+    "past",  # the sum up to this step
+    "own",  # this step's term alone, times γᵗ
+    "powers",  # only γᵗ
+    "oldest",  # a sum over a list that is never emptied, read from its start
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,29 +48,31 @@ class Estimator:
     detail: str = ""
     extras: dict[str, NDArray] = field(default_factory=dict)  # other things that may be summed
     source: NDArray | None = None  # whose sum each place gets, or −1 where that is anyone's guess
-    # Or past; whole (the episode); faded (by γᵗ); own (γᵗ times no sum); powers (only γᵗ); oldest.
-    form: str = "future"
+    form: Form = "future"
 
     def terms(self) -> dict[str, NDArray]:
         """What is summed, the reward last. Where two explain the same thing, the later is believed."""
         b, play = self.batches, self.batches.play
         reached, after = play.value_reached[b.step], play.value_after[b.step]
         terms = self.extras | {
+            # The next step's value, where that step is in another episode.
             "across": after * (b.end & ~self.stops),
             "failed-next": after * b.failed,
             "cut-next": after * (b.cut | b.left),
-            "failed": reached * b.failed,
+            "failed": reached * b.failed,  # the value of the state that failed
+            # Shaping: an episode's last reward is changed, or every reward is.
             "cut-reward": self.reward * b.cut,
             "cut-bonus": 1.0 * b.cut,
             "failed-reward": self.reward * b.failed,
             "failed-bonus": 1.0 * b.failed,
             "bonus": np.ones(len(b.step)),
+            # Bootstraps: at a batch's end from the last state itself, or else from the state reached.
             "own": play.value[b.step] * b.tail,
             "left": reached * b.left,
             "cut": reached * b.cut,
             "tail": reached * b.tail,
             "stopped": reached * (self.stops & ~b.end),
-            "inner": reached * ~(self.stops | b.end),
+            "inner": reached * ~(self.stops | b.end),  # its coefficient is γ − ρ
         }
         return {name: term for name, term in terms.items() if term.any()} | {"reward": self.reward}
 
@@ -91,7 +110,7 @@ def right_estimators(b: Batches) -> Iterator[Estimator]:
     yield replace(plain, form="faded")
     yield replace(plain, form="own")
     reached = b.play.steps.reached[b.step].T.astype(float)
-    if len(reached) <= 8:
+    if len(reached) <= _MAX_SHAPED:
         shapes = np.concatenate([reached, np.abs(reached), reached**2])
         yield replace(plain, extras={f"state-bonus-{n}": shape for n, shape in enumerate(shapes)})
 
@@ -140,12 +159,11 @@ def _reversed(plain: Estimator) -> Iterator[Estimator]:
 def _misaligned(plain: Estimator) -> Iterator[Estimator]:
     b, wrong = plain.batches, replace(plain, fault="returns-misaligned")
     here, (first, last), run_first = np.arange(len(b.end)), bounds(b.end), bounds(b.run_end)[0]
-    yield replace(wrong, form="past", detail="It sums the rewards before the step.")
+    past = replace(wrong, form="past", detail="It sums the rewards before the step.")
+    yield past
     if np.any(b.end != b.run_end):
         restarted_early = np.roll(b.end, -1) | b.run_end
-        yield replace(
-            wrong, form="past", stops=restarted_early, detail="It sums the rewards before the step."
-        )
+        yield replace(past, stops=restarted_early)
     yield replace(wrong, form="powers", detail="It is only γᵗ.")
     # Programs fill the gap that a shift leaves in many ways, so each of those ways is a column.
     edges = {

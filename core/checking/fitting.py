@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from .estimators import Estimator
-from .play import Rows, codes
+from .play import Rows, group_ids
 from .regression import Groups
 
 TOLERANCE = 2e-4  # right accounts leave about 1e-6, and wrong ones above 1e-3
 _DECAYS = (-0.02, 0.0, 0.3, 0.55, 0.7, 0.8, 0.87, 0.92, 0.95, 0.975, 0.99, 1.0, 1.002)
 _PROMISING, _CLOSE = 0.35, 0.02  # errors that earn a rough search for the decay, and a fine one
-_UNTESTED = 0.05
-_SEARCH_ROWS = 1200
+_UNTESTED = 0.05  # the share of rows that may lie in groups too small to test
+_SEARCH_ROWS = 1200  # the search uses this many, and its result is then held against all
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,9 @@ class Scaling(NamedTuple):
 
     by: str  # all, batch, episode or update
     averaged: bool = True  # the loss is a mean over each update's rows
-    shift: bool = False
+    shift: bool = False  # each group has a constant of its own, such as its mean
     own_value: bool = False  # returns are standardised before V is subtracted
-    entropy: bool = True
+    entropy: bool = True  # each group has an entropy bonus of its own
 
 
 _SIMPLEST_FIRST = [
@@ -58,12 +58,14 @@ _SIMPLEST_FIRST = [
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A reading of the weights, held against an estimator with a certain scaling and decay."""
+
     reading: Reading
     estimator: Estimator
     scaling: Scaling
     limit: int | None = None  # look at no more rows than this
-    dropped: frozenset[str] = field(default_factory=frozenset)
-    decay: float = 0.0
+    dropped: frozenset[str] = field(default_factory=frozenset)  # terms that are left out
+    decay: float = 0.0  # γλ
 
     @cached_property
     def _covered(self) -> NDArray:
@@ -79,16 +81,18 @@ class Fit:
         """For every row, used or not."""
         rows, episode = self.reading.rows, self.estimator.batches.play.episode
         if self.scaling.by == "episode":
-            return codes(rows.batch, episode[rows.step])
+            return group_ids(rows.batch, episode[rows.step])
         return {"all": 0 * rows.batch, "batch": rows.batch, "update": rows.update}[self.scaling.by]
 
     @cached_property
     def factor(self) -> NDArray:
+        """What undoes the loss's mean, if it takes one."""
         size = self.reading.rows.update_size
         return size if self.scaling.averaged else np.ones(len(size))
 
     @cached_property
     def free(self) -> dict[str, NDArray]:
+        """The columns for which each group has a coefficient of its own."""
         reading, scaling, free = self.reading, self.scaling, {}
         if scaling.shift:
             free["shift"] = np.ones(len(reading.weights))
@@ -105,9 +109,10 @@ class Fit:
 
     @cached_property
     def _terms(self) -> tuple[list[str], NDArray, dict[str, NDArray]]:
+        """All the names, the terms that are summed, and the baselines, which are not."""
         terms = {name: term for name, term in self.estimator.terms().items() if name not in self.dropped}
-        b, source = self.estimator.batches, self.estimator.source
-        value = b.play.value[b.step]
+        batches, source = self.estimator.batches, self.estimator.source
+        value = batches.play.value[batches.step]
         direct = {} if source is None else {"moved-value": value[source]}
         direct |= {} if self.scaling.own_value else {"value": value}
         direct = {name: each for name, each in direct.items() if each.any() and name not in self.dropped}
@@ -143,7 +148,7 @@ class Fit:
         return np.where(self._covered, advantage, np.nan)
 
     @cached_property
-    def own(self) -> dict[str, NDArray]:
+    def per_group(self) -> dict[str, NDArray]:
         """For every row, its group's c in: advantage = Σ c × column. NaN where they do not show."""
         found = self.groups.own_coefficients(self.advantage[self.used])
         known = np.unique(self.group[self.used])
@@ -155,16 +160,18 @@ class Fit:
     @cached_property
     def due(self) -> NDArray:
         """The weight that this account gives each row, without the entropy's part."""
-        shifts = sum(self.own[name] * self.free[name] for name in self.free if name != "entropy")
-        return (self.advantage - shifts) / self.own["weight"] / self.factor
+        shifts = sum(self.per_group[name] * self.free[name] for name in self.free if name != "entropy")
+        return (self.advantage - shifts) / self.per_group["weight"] / self.factor
 
     def tuned(self, low: float, high: float, within: float = 1e-8) -> "Fit":
+        """With the best decay between `low` and `high`."""
         options = {"xatol": within, "maxiter": 20}
         found = minimize_scalar(lambda decay: self.error_at(decay) ** 2, bounds=(low, high), options=options)
         return replace(self, decay=float(found.x))
 
 
 def fits(reading: Reading, estimator: Estimator) -> Iterator[Fit]:
+    """Each fit within the tolerance. The decay is sought on a grid, then roughly, then finely."""
     for scaling in _most_general(reading, estimator):
         trial = Fit(reading, estimator, scaling, _SEARCH_ROWS)
         errors = [trial.error_at(decay) for decay in _DECAYS[1:-1]]
@@ -184,20 +191,21 @@ def _most_general(reading: Reading, estimator: Estimator) -> Iterator[Scaling]:
     """The few scalings that hold all the others as special cases, as far as the groups are large enough."""
     rows, play = reading.rows, estimator.batches.play
     has_critic = bool(play.value.any())
-    episodes = codes(rows.update, play.episode[rows.step]).max() + 1
+    episodes = group_ids(rows.update, play.episode[rows.step]).max() + 1
     mixes_episodes, size = episodes > len(np.unique(rows.update)), np.median(rows.update_size)
+    averaged_or_not = (True, False) if np.ptp(rows.update_size) else (True,)
     if size >= 8 and (mixes_episodes or estimator.form != "whole"):
         yield Scaling("update", shift=True, own_value=has_critic)
     else:
         if size >= 4 and estimator.form != "whole":
             yield Scaling("update", shift=True)
-        for averaged in (True, False)[: 1 + (np.ptp(rows.update_size) > 0)]:
+        for averaged in averaged_or_not:
             yield Scaling("all", averaged)
         if len(np.unique(rows.batch)) < len(np.unique(rows.update)):
             yield Scaling("batch", shift=True, own_value=has_critic)
-    is_roomy = np.median(np.bincount(codes(rows.batch, play.episode[rows.step]))) >= 8
+    is_roomy = np.median(np.bincount(group_ids(rows.batch, play.episode[rows.step]))) >= 8
     if mixes_episodes and is_roomy and estimator.form != "whole":
-        for averaged in (True, False)[: 1 + (np.ptp(rows.update_size) > 0)]:
+        for averaged in averaged_or_not:
             yield Scaling("episode", averaged, shift=True, own_value=has_critic)
 
 
@@ -205,7 +213,7 @@ def _simplest(found: Fit) -> Iterator[Fit]:
     """Take away each freedom that the weights do not need."""
     allowed = min(TOLERANCE, 5 * found.error + 2e-6)
     # With a single batch, a bootstrap from the next state and one from the last differ only in size.
-    for doubted in ("own", "tail")[: 1 + ("own" in found.names)]:
+    for doubted in ("own", "tail") if "own" in found.names else ("own",):
         fewer = _without_needless(found, doubted, allowed)
         simpler = (replace(fewer, scaling=scaling) for scaling in _SIMPLEST_FIRST)
         fewer = next((each for each in simpler if each.error < allowed), fewer)
@@ -214,6 +222,7 @@ def _simplest(found: Fit) -> Iterator[Fit]:
 
 
 def _without_needless(found: Fit, doubted: str, allowed: float) -> Fit:
+    """Drop each term that the fit can do without: `doubted` first, and the baseline last."""
     for name in sorted(found.names[:-1], key=lambda name: (name == "value", name != doubted)):
         fewer = replace(found, dropped=found.dropped | {name})
         if allowed <= fewer.error < 20 * TOLERANCE:

@@ -20,8 +20,12 @@ _USUAL: dict[str, Any] = {
     "value_scale": 1,
     "quiet_start": False,
     "uniform_start": True,
+    "reward_on_failure": True,
+    "max_grad_norm": None,
+    "anneal": False,
+    "critic_steps": 1,
 }
-_USUAL |= {"reward_on_failure": True, "max_grad_norm": None, "anneal": False, "critic_steps": 1}
+# An algorithm that lacks one of these settings acts as if it had this value.
 _NEUTRAL = {"envs": 1, "epochs": 1, "minibatches": 1, "gae_lambda": 1, "baseline": True}
 UNSEEN = "A trace does not show starting weights, schedules, value clipping or how long the program trains."
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .advantages import Account
 from .optimiser import POLICY, trained
-from .play import Play, Rows
+from .play import Play, Rows, group_ids
 from .policy import entropy_bonuses
 from .readings import weights_as_given
 
@@ -15,7 +15,8 @@ def settings_seen(play: Play, rows: Rows, policy: Account | None, critic: Accoun
     facts = play.facts
     method: dict[str, Any] = {"environment": facts.environment or None, "max_steps": facts.step_cap}
     method["actions"] = "discrete" if facts.choices else "gaussian"
-    if account := next((each for each in (policy, critic) if each and not each.fit.estimator.fault), policy):
+    sound = (each for each in (policy, critic) if each and not each.fit.estimator.fault)
+    if account := next(sound, policy):
         method["gamma"] = _rounded(account.gamma)
     if policy:
         method["gae_lambda"] = None if policy.gae_lambda is None else round(policy.gae_lambda, 3)
@@ -62,10 +63,10 @@ def _of_loss(play: Play, account: Account) -> dict[str, Any]:
 def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any]:
     """A broadcast gives every step the mean of its update's advantages. If that is the mean of the
     critic's errors, they are the advantages that the program meant to use."""
-    theirs, weights = critic.fit.reading.rows, weights_as_given(play, rows)[0]
+    theirs, weights = critic.fit.reading.rows, weights_as_given(play, rows).weights
     errors = np.full(play.count, np.nan)
     errors[theirs.step] = critic.fit.advantage
-    update, size = np.unique(rows.update, return_inverse=True)[1], rows.update_size
+    update, size = group_ids(rows.update), rows.update_size
     total = np.bincount(update, errors[rows.step])[update]
     for is_summed, due in (False, total / size**2), (True, total):
         if np.allclose(weights, due, rtol=1e-3, atol=1e-4 * np.abs(weights).max()):
@@ -75,10 +76,10 @@ def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any
 
 
 def _of_batches(play: Play, rows: Rows) -> dict[str, Any]:
-    batch = np.unique(rows.batch, return_inverse=True)[1]
+    batch = group_ids(rows.batch)
     step_batch, step = np.unique([batch, rows.step], axis=1)
     steps, envs = np.bincount(step_batch), len(np.unique(play.steps.stream[step]))
-    ends = np.bincount(step_batch, (play.steps.failed | play.steps.last)[step])
+    ends = np.bincount(step_batch, play.ended[step])
     episodes = np.bincount(np.unique([step_batch, play.episode[step]], axis=1)[0])
     if np.all(ends == episodes) and np.ptp(episodes) == 0:
         return {"envs": envs, "episodes_per_update": int(episodes[0])}

@@ -10,15 +10,13 @@ from .clipping import read_clip
 from .optimiser import POLICY, trained
 from .play import Play, Rows
 from .readings import policy_readings, weights_as_given
+from .recorder.launch import REACH
 from .report import Check
 from .trace import Facts, Mark
 
 _IN_LOSS = ("policy", "policy+value")
 _IN_RETURNS = ("returns-reversed", "returns-misaligned", "episodes-bleed")
-ACTION_VALUES = (
-    "This program learns action values, as DQN, DDPG and SAC do. "
-    "Pole Lab checks REINFORCE, actor-critic, A2C and PPO, written in PyTorch."
-)
+ACTION_VALUES = f"This program learns action values, as DQN, DDPG and SAC do. {REACH}"
 
 
 def line_of(facts: Facts, fault: str) -> Mark | None:
@@ -46,19 +44,7 @@ def check_policy(play: Play, rows: Rows, complete: Rows, check: Check) -> Accoun
     account = explain(play, policy_readings(play, complete))
     if not account and facts.choices and np.mean(np.count_nonzero(rows.gradient, axis=1) == 1) > 0.9:
         raise Refusal(ACTION_VALUES)
-    if habits.acts_greedily(play, rows):
-        check.add("greedy-actions", facts.marked("play"))
-    if habits.takes_wrong_action(play, rows):
-        check.add("wrong-action", line_of(facts, "wrong-action"))
-    if (old := habits.old_share(rows)) > 0.1:
-        if account or old > 0.4:
-            check.add(
-                "stale-data",
-                line_of(facts, "stale-data"),
-                f"{old:.0%} of later batches had been used before.",
-            )
-        else:
-            check.unconfirmed.append("Some steps are used in more than one batch.")
+    _check_habits(play, rows, account is not None, check)
     crossed = facts.marked("crossed-subtract", of=("policy",)) or facts.marked(
         "crossed-multiply", of=_IN_LOSS
     )
@@ -71,12 +57,12 @@ def check_policy(play: Play, rows: Rows, complete: Rows, check: Check) -> Accoun
         if second := facts.marked("second-softmax"):
             check.add("double-softmax", second)
         unknown = "The policy's weights match no known way of summing the rewards."
-        check.leave("The policy's weights", unknown, "broadcast", "wrong-action")
+        check.leave_unexplained("The policy's weights", unknown, "broadcast", "wrong-action")
         return None
 
     head = trained(facts, *POLICY)
-    is_flipped = bool(head and head.ascends)
-    if account.is_descending != is_flipped:
+    is_maximised = bool(head and head.ascends)  # as with Adam(maximize=True)
+    if account.is_descending != is_maximised:
         check.add("sign", line_of(facts, "sign"), "It is the policy's.")
     for fault, detail in account.faults.items():
         check.add(fault, line_of(facts, fault), detail)
@@ -84,10 +70,24 @@ def check_policy(play: Play, rows: Rows, complete: Rows, check: Check) -> Accoun
     check.gradients += len(complete.step)
     check.confirmed.append(f"The weights of the policy's {len(complete.step):,} gradients are explained.")
     _check_ratio(play, account, is_clipped, check)
-    _check_entropy(play, account, is_flipped, check)
+    _check_entropy(play, account, is_maximised, check)
     if facts.marked("past-density"):
         check.unconfirmed.append("The Gaussian's mean also reaches the loss by a way other than log_prob.")
     return account
+
+
+def _check_habits(play: Play, rows: Rows, is_explained: bool, check: Check) -> None:
+    facts = play.facts
+    if habits.acts_greedily(play, rows):
+        check.add("greedy-actions", facts.marked("play"))
+    if habits.takes_wrong_action(play, rows):
+        check.add("wrong-action", line_of(facts, "wrong-action"))
+    old = habits.old_share(rows)
+    if old > (0.1 if is_explained else 0.4):
+        detail = f"{old:.0%} of later batches had been used before."
+        check.add("stale-data", line_of(facts, "stale-data"), detail)
+    elif old > 0.1:
+        check.unconfirmed.append("Some steps are used in more than one batch.")
 
 
 def _check_ratio(play: Play, account: Account, is_clipped: bool, check: Check) -> None:
@@ -95,7 +95,7 @@ def _check_ratio(play: Play, account: Account, is_clipped: bool, check: Check) -
     rows, is_reused = reading.rows, habits.uses_per_step(reading.rows) > 1.5
     silent = reading.silent & reading.measurable & ~play.steps.idle[rows.step]
     if reading.ratio is None:
-        has_moved = np.ptp(weights_as_given(play, rows)[2]) > 0.1
+        has_moved = np.ptp(weights_as_given(play, rows).ratio) > 0.1
         if is_clipped and has_moved and (is_reused or facts.marked("exp")):
             check.add("ratio-always-one", line_of(facts, "ratio-always-one"))
         elif is_reused:
@@ -127,15 +127,15 @@ def entropy_bonuses(play: Play, account: Account) -> NDArray:
         return -rows.gradient[:, play.facts.dimensions :].mean(axis=1)
     if "entropy" not in found.free:
         return np.zeros(len(rows.step))
-    return -found.own["entropy"] / found.own["weight"] / found.factor
+    return -found.per_group["entropy"] / found.per_group["weight"] / found.factor
 
 
-def _check_entropy(play: Play, account: Account, is_flipped: bool, check: Check) -> None:
-    bonuses = entropy_bonuses(play, account) * (-1 if is_flipped else 1)
+def _check_entropy(play: Play, account: Account, is_maximised: bool, check: Check) -> None:
+    bonuses = entropy_bonuses(play, account) * (-1 if is_maximised else 1)
     bonuses = bonuses[np.isfinite(bonuses)]
     is_punished = np.mean(bonuses < 0) if len(bonuses) else 0
     # Where the whole loss has the wrong sign, mending that mends this too.
-    if is_punished > 0.8 and account.is_descending == is_flipped:
+    if is_punished > 0.8 and account.is_descending == is_maximised:
         facts = play.facts
         check.add("entropy-sign", facts.marked("joins-entropy", "entropy") or line_of(facts, "entropy-sign"))
     elif 0.3 < is_punished <= 0.8:

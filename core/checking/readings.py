@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
 from .fitting import Reading
-from .play import Play, Rows
+from .play import Play, Rows, group_ids
 
 
 class Link(NamedTuple):
@@ -28,11 +28,20 @@ class Link(NamedTuple):
     entropy: NDArray
 
 
+class Given(NamedTuple):
+    """For each row, with the true log π."""
+
+    weights: NDArray
+    entropy: NDArray  # what a unit of entropy bonus adds to the weight
+    ratio: NDArray  # PPO's
+
+
 def _link(kind: str, logits: NDArray, action: NDArray) -> Link:
+    """`kind` is log, which is the right one; or double-softmax, probability or logit."""
     chosen = np.arange(logits.shape[1]) == action
     if kind == "double-softmax":
         first = softmax(logits, axis=1)
-        score, *inner = _link("", first, action)
+        score, *inner = _link("log", first, action)
         return Link(score, *(first * (each - np.sum(first * each, 1, keepdims=True)) for each in inner))
     log_p = log_softmax(logits, axis=1)
     p = np.exp(log_p)
@@ -51,17 +60,16 @@ def actions_in_loss(play: Play, rows: Rows) -> NDArray:
 def policy_readings(play: Play, rows: Rows) -> Iterator[Reading]:
     """Each reading that the gradients' directions allow, the right one first."""
     action = actions_in_loss(play, rows)
-    played = play.trace.passes.output[play.acted[rows.step]].astype(float)
+    played = play.output_at(rows.step)
     if not play.facts.choices:
         per_dimension = -rows.gradient[:, : play.facts.dimensions]
         if np.allclose(per_dimension, per_dimension[:, :1], rtol=1e-4, atol=0):
             change = _log_density(rows.output, action) - _log_density(played, action)
             weights = per_dimension[:, 0]
-            yield from _with_and_without_ratio(
-                Reading(rows, weights, np.abs(change) < 20, weights == 0), change
-            )
+            reading = Reading(rows, weights, np.abs(change) < 20, weights == 0)
+            yield from _with_and_without_ratio(reading, change)
         return
-    kinds = {"": ("", "")}
+    kinds = {"log": ("", "")}  # each with its fault and detail
     if play.facts.marked("second-softmax"):
         kinds["double-softmax"] = "double-softmax", ""
     kinds["probability"] = "no-log", "It is the probability itself."
@@ -75,15 +83,15 @@ def policy_readings(play: Play, rows: Rows) -> Iterator[Reading]:
             yield from _with_and_without_ratio(reading, link.score - _link(kind, played, action).score)
 
 
-def weights_as_given(play: Play, rows: Rows) -> tuple[NDArray, NDArray, NDArray]:
-    """Each row's weight on the true log π, the entropy's column, and PPO's true ratio."""
+def weights_as_given(play: Play, rows: Rows) -> Given:
     action = actions_in_loss(play, rows)
-    played = play.trace.passes.output[play.acted[rows.step]].astype(float)
+    played = play.output_at(rows.step)
     if not play.facts.choices:
         change = _log_density(rows.output, action) - _log_density(played, action)
-        return -rows.gradient[:, 0], np.zeros(len(change)), np.exp(change)
-    link = _link("", rows.output, action)
-    return *_along(link, rows)[:2], np.exp(link.score - _link("", played, action).score)
+        return Given(-rows.gradient[:, 0], np.zeros(len(change)), np.exp(change))
+    link = _link("log", rows.output, action)
+    weights, entropy, _ = _along(link, rows)
+    return Given(weights, entropy, np.exp(link.score - _link("log", played, action).score))
 
 
 def gets_no_weight(play: Play, rows: Rows) -> bool:
@@ -109,7 +117,7 @@ def _along(link: Link, rows: Rows) -> tuple[NDArray, NDArray, float]:
     entropy = np.sum(link.entropy * link.direction, axis=1) / length
     rest = -rows.gradient - weights[:, None] * link.direction
     across = link.entropy - entropy[:, None] * link.direction
-    update = np.unique(rows.update, return_inverse=True)[1]
+    update = group_ids(rows.update)
     bonus = np.bincount(update, np.sum(rest * across, 1)) / (
         np.bincount(update, np.sum(across**2, 1)) + 1e-20
     )
@@ -118,6 +126,7 @@ def _along(link: Link, rows: Rows) -> tuple[NDArray, NDArray, float]:
 
 
 def _with_and_without_ratio(reading: Reading, change: NDArray) -> Iterator[Reading]:
+    """`change` is that in log π since the step was played. If there is any, PPO's ratio may be a factor."""
     if np.abs(change[reading.measurable]).max(initial=0) > 1e-3:
         ratio = np.exp(np.clip(np.nan_to_num(change), -30, 30))
         entropy = None if reading.entropy is None else reading.entropy / ratio

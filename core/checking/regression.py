@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .play import group_ids
+
 SPARE_ROWS = 8  # a fit needs this many more distinct weights than unknowns, or it could be luck
-_DROWNED = 200
+_DROWNED = 200  # the explained part counts as at most this many times the rewards' size
 
 
 class Solution(NamedTuple):
@@ -22,12 +24,12 @@ class Solution(NamedTuple):
 class Groups:
     def __init__(self, group: NDArray, weights: NDArray, free: dict[str, NDArray]) -> None:
         """`free` holds the columns for which each group has a coefficient of its own."""
-        self.group = np.unique(group, return_inverse=True)[1]
+        self.group = group_ids(group)
         self.order = np.argsort(self.group, kind="stable")
         self.sizes = np.bincount(self.group)
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.weights, self.free = weights, free
-        self.basis: list[NDArray] = []
+        self.basis: list[NDArray] = []  # orthonormal within each group, by Gram–Schmidt
         unknowns = 0
         for column in (*free.values(), weights):
             rest = self._without_basis(column[None, self.order])[0]
@@ -43,6 +45,7 @@ class Groups:
         return float(self.sizes[self.sizes <= len(self.basis)].sum() / self.sizes.sum())
 
     def _sum(self, values: NDArray) -> NDArray:
+        """Over each group, of rows that are sorted by group."""
         return np.add.reduceat(values, self.starts, axis=-1)
 
     def _without_basis(self, columns: NDArray) -> NDArray:
@@ -51,6 +54,7 @@ class Groups:
         return columns
 
     def solve(self, columns: NDArray) -> Solution:
+        """The mix of the columns that comes nearest to the weights. The last is the summed rewards."""
         columns = columns[:, self.order]
         rest = self._without_basis(columns)
         scale = np.linalg.norm(columns[:-1], axis=1) + 1e-100

@@ -13,6 +13,16 @@ from .matching import nearest_algorithm
 from .trace import Mark
 
 APP = "http://localhost:8501"
+_TERMS = {"clip": "clip", "entropy_bonus": "entropy"}
+# Lower is to be mended sooner. Other faults have 0.
+_ORDER = {
+    "stale-state": -2,
+    "softmax-axis": -2,
+    "no-update": -1,
+    "sign": -1,
+    "value-broadcast": 1,
+    "entropy-sign": 2,
+}
 
 
 class Fault(NamedTuple):
@@ -32,6 +42,10 @@ class Fault(NamedTuple):
         if self.cell:
             return f"{self.file}, cell {self.cell}, line {self.line}"
         return f"{self.file}:{self.line}" if self.line else self.file
+
+    @property
+    def heading(self) -> str:
+        return f"{self.place}  {self.mistake.title} [{self.id}]"
 
     @property
     def what(self) -> str:
@@ -65,9 +79,9 @@ class Check(Result):
         if all(fault.id != id for fault in self.faults):
             place = (mark.file, mark.line, mark.cell, mark.code) if mark else (self.program, 0, 0, "")
             self.faults.append(Fault(id, detail, *place))
-            self.faults.sort(key=lambda fault: _URGENCY.get(fault.id, 0))
+            self.faults.sort(key=lambda fault: _ORDER.get(fault.id, 0))
 
-    def leave(self, what: str, sentence: str, *causes: str) -> None:
+    def leave_unexplained(self, what: str, sentence: str, *causes: str) -> None:
         """Leave something unexplained. Where a named fault would be cause enough, say so."""
         is_hidden = any(fault.id in causes for fault in self.faults)
         self.unconfirmed.append(
@@ -122,23 +136,25 @@ class Check(Result):
         """The report as paragraphs of plain text."""
         lines = [self.summary]
         for fault in self.faults:
-            lines += ["", f"{fault.place}  {fault.mistake.title} [{fault.id}]"]
-            lines += [f"    > {fault.code}"] * bool(fault.code)
+            lines += ["", fault.heading]
+            if fault.code:
+                lines.append(f"    > {fault.code}")
             lines += [f"    {fault.what} {fault.mistake.why}", f"    Fix: {fault.mistake.fix}"]
             lines += [f"    See it: {self.link(fault)}"]
-        lines += ["", "`polelab app` serves those links."] * bool(self.faults)
+        if self.faults:
+            lines += ["", "`polelab app` serves those links."]
         for label, sentences in (
             ("Confirmed", self.confirmed),
             ("Unexplained", self.unconfirmed),
             ("Note", [NOTES[id] for id in self.notes]),
         ):
-            lines += [""] * bool(sentences) + [f"{label}: {sentence}" for sentence in sentences]
+            if sentences:
+                lines += ["", *(f"{label}: {sentence}" for sentence in sentences)]
         return lines
 
     @property
     def about(self) -> str:
-        faults = (f"\n{fault.place}  {fault.mistake.title} [{fault.id}]" for fault in self.faults)
-        return f"{self.program}. {self.summary}{''.join(faults)}"
+        return "\n".join([f"{self.program}. {self.summary}", *(fault.heading for fault in self.faults)])
 
     def chart(self) -> Picture:
         """The weight that each step got, beside the weight that it was due."""
@@ -167,14 +183,3 @@ class Check(Result):
             "confirmed": self.confirmed,
             "unconfirmed": self.unconfirmed,
         }
-
-
-_TERMS = {"clip": "clip", "entropy_bonus": "entropy"}
-_URGENCY = {
-    "stale-state": -2,
-    "softmax-axis": -2,
-    "no-update": -1,
-    "sign": -1,
-    "value-broadcast": 1,
-    "entropy-sign": 2,
-}

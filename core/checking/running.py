@@ -17,7 +17,7 @@ Location = str | os.PathLike[str]
 PROGRAM_SUFFIXES = (".py", ".ipynb")
 MAX_SECONDS = 3600
 _GRACE = 60  # seconds, for starting PyTorch and for writing the trace
-_TOLD = 20_000  # characters of a traceback
+_MAX_TRACEBACK_BYTES = 20_000
 
 
 def record(
@@ -36,19 +36,11 @@ def record(
     with TemporaryDirectory(prefix="polelab-", ignore_cleanup_errors=True) as name:
         recorder, trace, errors = (Path(name, file) for file in (RECORDER_NAME, "out.trace", "errors"))
         recorder.write_text(recorder_source(), "utf-8")
-        command: list[Location] = [
-            interpreter,
-            recorder,
-            "--out",
-            trace,
-            "--seconds",
-            str(seconds),
-            Path(program).absolute(),
-        ]
+        options: list[Location] = ["--out", trace, "--seconds", str(seconds)]
         with errors.open("w+b") as stderr:
             try:
                 code = subprocess.run(
-                    [*command, *arguments],
+                    [interpreter, recorder, *options, Path(program).absolute(), *arguments],
                     cwd=folder,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
@@ -60,7 +52,7 @@ def record(
                 raise Refusal(f"{program} hung, and was stopped after {seconds + _GRACE:.0f} s.") from None
             except OSError as error:
                 raise Refusal(f"Cannot run {interpreter}: {error.strerror}.") from None
-            stderr.seek(max(0, errors.stat().st_size - _TOLD))
+            stderr.seek(max(0, errors.stat().st_size - _MAX_TRACEBACK_BYTES))
             told = stderr.read().decode("utf-8", "replace").strip()
         if code == 0 and trace.exists():
             return trace.read_bytes()

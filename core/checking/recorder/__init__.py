@@ -7,18 +7,10 @@ import re
 from pathlib import Path
 
 RECORDER_NAME = "polelab_recorder.py"
-_PARTS: tuple[str, ...] = (
-    "launch",
-    "log",
-    "shelter",
-    "stand_ins",
-    "environments",
-    "graph",
-    "heads",
-    "layers",
-    "losses",
+_PARTS = (
+    *("launch", "log", "shelter", "stand_ins", "environments"),
+    *("graph", "heads", "layers", "losses", "distributions", "pytorch"),
 )
-_PARTS += ("distributions", "pytorch")
 _START = '\n\nif __name__ == "__main__":\n    main()\n'
 
 

@@ -29,10 +29,11 @@ class _Calls(threading.local):
 class _Stream:
     """The state of one environment, or of one vector of them."""
 
-    def __init__(self, first: int, seen: Any) -> None:
-        self.first, self.seen = first, seen
+    def __init__(self, first: int) -> None:
+        self.first = first  # the number of its first environment
+        self.seen: Any = None
         self.last_entry: Any = None
-        self.resetting: Any = False
+        self.resetting: Any = False  # where the next step will only reset
 
 
 class _Watcher:
@@ -127,7 +128,7 @@ class _Watcher:
             self._describe(env, is_vector)
         stream = self.streams.get(id(env.unwrapped))
         if stream is None:
-            stream = self.streams[id(env.unwrapped)] = _Stream(log.streams, None)
+            stream = self.streams[id(env.unwrapped)] = _Stream(log.streams)
             log.streams += count
             self.kept.append(env)
         elif stream.last_entry:
@@ -188,7 +189,8 @@ class _Watcher:
 def watch_environments(log: Log, source: str) -> None:
     watcher = _Watcher(log)
     has_gym = bool(re.search(r"\bgym\b", source) and importlib.util.find_spec("gym"))
-    for name in ["gymnasium"] * bool(importlib.util.find_spec("gymnasium")) + ["gym"] * has_gym:
+    is_wanted = {"gymnasium": importlib.util.find_spec("gymnasium"), "gym": has_gym}
+    for name in [name for name in is_wanted if is_wanted[name]]:
         library: Any = importlib.import_module(name)
         watcher.watch(library.Env)
         vector = getattr(getattr(library, "vector", None), "VectorEnv", library.Env)

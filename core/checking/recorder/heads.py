@@ -29,11 +29,11 @@ class Head:
         self.pending: list[dict[str, Any] | None] = []  # gradients that no optimiser has used yet
         self.inputs: deque[Any] = deque(maxlen=64)
         self.parameters: list[Any] = []
-        self.held: set[int] = set()
+        self.held: set[int] = set()  # the ids of the parameters that optimisers hold
         self.start = None if weight is None else weight.detach().clone()
-        self.gradient: Any = None
+        self.gradient: Any = None  # the weight's, after the last backward
         self.usual: Any = None  # the centre and the spread of its inputs
-        self.shaken: Any = (0, 0)
+        self.shaken: Any = (0, 0)  # what the last shake added to the weight and the bias
         self.spread, self.was_cleared = 1.0, True
         self.batch = self.batch_rows = self.pending_rows = 0
         self.facts: dict[str, Any] = dict.fromkeys(("backwards", "updates", "moves", "stale", "lost"), 0)
@@ -102,9 +102,8 @@ class Head:
         """Replace the last shake by a new one, which differs from state to state."""
         import torch
 
-        if (
-            self.usual is None or self.facts["moves"] % 16 == 2
-        ):  # the layers before it never change, so seldom is enough
+        # The layers before this one never change, so their outputs are measured only now and then.
+        if self.usual is None or self.facts["moves"] % 16 == 2:
             inputs = torch.cat([each.reshape(-1, each.shape[-1])[:64] for each in self.inputs])
             centre = inputs.mean(0) * (self.bias is not None)
             self.usual = centre, (inputs - centre).square().sum(1).mean().sqrt() + 0.02 * centre.norm() + 1e-6

@@ -25,18 +25,20 @@ import tempfile
 import threading
 import traceback
 import types
+from importlib.util import decode_source, find_spec
 from pathlib import Path
+from typing import NoReturn
 
 SECONDS = 60
-CRASHED, REFUSED = 10, 11
+CRASHED, REFUSED = 10, 11  # exit codes
+REACH = "Pole Lab checks REINFORCE, actor-critic, A2C and PPO, written in PyTorch."
+UNREADABLE = (OSError, ValueError, SyntaxError, KeyError, TypeError)  # what a bad script or notebook raises
 _PYTHON_MAGICS = ("%%time", "%%capture")
 
 
 def cells_of(script: Path) -> dict[str, str]:
     """A program's code, by the file name that its tracebacks show."""
     if script.suffix.lower() != ".ipynb":
-        from importlib.util import decode_source
-
         return {str(script): decode_source(script.read_bytes())}
     cells = [
         "".join(c["source"]) for c in json.loads(script.read_bytes())["cells"] if c["cell_type"] == "code"
@@ -78,7 +80,6 @@ def out_of_reach(source: str) -> str:
     def imports(names: str) -> bool:
         return bool(re.search(rf"(?m)^\s*(?:from|import)\s+(?:[\w. ]+,\s*)*(?:{names})\b", source))
 
-    reach = "Pole Lab checks REINFORCE, actor-critic, A2C and PPO, written in PyTorch."
     code = re.sub(r"(?s)\"\"\".*?\"\"\"|#[^\n]*", "", source)
     if not imports("torch|stable_baselines3"):
         for name, modules in (
@@ -87,12 +88,11 @@ def out_of_reach(source: str) -> str:
             ("NumPy alone", "numpy"),
         ):
             if imports(modules) and (name != "NumPy alone" or ".step(" in code):
-                return f"This program uses {name}. {reach}"
+                return f"This program uses {name}. {REACH}"
     on_policy = r"(?i)softmax|categorical|normal\(|log_?p|logsumexp|cross_?entropy|\bppo\b|\ba2c\b"
-    if re.search(r"(?i)dqn|q_?net|q_?values|replay|\b(sac|td3|ddpg)\b", code) and not re.search(
-        on_policy, code
-    ):
-        return f"This program learns action values, as DQN does. {reach}"
+    off_policy = r"(?i)dqn|q_?net|q_?values|replay|\b(sac|td3|ddpg)\b"
+    if re.search(off_policy, code) and not re.search(on_policy, code):
+        return f"This program learns action values, as DQN does. {REACH}"
     return ""
 
 
@@ -107,7 +107,7 @@ def _execute(script: Path, arguments: list[str]) -> None:
         exec(compile(code, name, "exec", dont_inherit=True), vars(program))
 
 
-def _refuse(reason: str) -> None:
+def _refuse(reason: str) -> NoReturn:
     print(reason, file=sys.stderr)
     sys.exit(REFUSED)
 
@@ -122,8 +122,8 @@ def record(script: Path, arguments: list[str], out: Path, seconds: float) -> Non
 
     try:
         source = source_near(script)
-    except (OSError, ValueError, SyntaxError, KeyError, TypeError) as error:
-        return _refuse(f"Cannot read {script.name} as a Python script or a notebook: {error}.")
+    except UNREADABLE as error:
+        _refuse(f"Cannot read {script.name} as a Python script or a notebook: {error}.")
     if reason := out_of_reach(source):
         _refuse(reason)
     if missing := _missing_library():
@@ -154,12 +154,10 @@ def record(script: Path, arguments: list[str], out: Path, seconds: float) -> Non
                 )
             print(told, file=sys.stderr, end="")
             shelter.leave(CRASHED)
-    return log.finish("ended")
+    log.finish("ended")
 
 
 def _missing_library() -> str:
-    from importlib.util import find_spec
-
     if not find_spec("torch"):
         return "PyTorch"
     return "" if find_spec("gymnasium") or find_spec("gym") else "Gymnasium"

@@ -31,7 +31,8 @@ class Log:
         self.heads: dict[int, Any] = {}
         self.observed = self.choices = self.dimensions = 0  # the sizes of the environment's spaces
         self.streams = self.steps = self.episodes = self.rows = self.numbers = 0
-        self.batches = self.batch_start = self.batch_end = self.batch_updates = self.unapplied = 0
+        self.batches = self.batch_start = self.batch_end = self.batch_updates = 0
+        self.unapplied = 0  # episodes that had a backward, since an optimiser last stepped
         self.policy_start: int | None = None  # where the first batch that moved the policy began
         self._marked: set[tuple[str, str, str, int]] = set()
         self.finishing = threading.Lock()  # whichever thread takes it ends the process
