@@ -10,11 +10,25 @@ from textwrap import dedent
 import pytest
 
 import core
+from core.checking import advantages
 from core.checking.recorder import RECORDER_NAME, recorder_source
+from core.checking.report import Check
+from core.checking.running import MAX_SECONDS
 from run import ROOT
 
 AGENT, EXAMPLE = ROOT / "tests/programs/agent.py", ROOT / "core/checking/example/train.py"
 MENDED = EXAMPLE.read_text("utf-8").replace("torch.stack(log_probs)", "torch.cat(log_probs)")
+UNHURRIED = ("--seconds", str(MAX_SECONDS))
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(advantages, "MAX_SEARCH_SECONDS", MAX_SECONDS)
+
+
+def checked(program: Path, python: Path, habits: str = "") -> Check:
+    """With all the time that a slow machine could need."""
+    return core.check(program, habits.split(), python, MAX_SECONDS)
 
 
 def written(path: Path, text: str) -> Path:
@@ -41,17 +55,41 @@ def contents(folder: Path) -> dict[Path, tuple[bytes, int]]:
     ],
 )
 def test_a_program_with_arguments(torch_python: Path, habits: str, faults: list[str]) -> None:
-    result = core.check(AGENT, habits.split(), torch_python)
+    result = checked(AGENT, torch_python, habits)
     assert [fault.id for fault in result.faults] == faults
     assert result.verdict == ("faulty" if faults else "correct")
     assert result.method["gamma"] == 0.97
+
+
+@pytest.mark.parametrize(
+    ("habits", "shaped"),
+    [("a2c broadcast shaped", True), ("a2c gaussian broadcast", False), ("a2c broadcast-baseline", False)],
+)
+def test_the_method_behind_a_broadcast(torch_python: Path, habits: str, shaped: bool) -> None:
+    result = checked(AGENT, torch_python, habits)
+    wanted = {"algorithm": "actor-critic", "gamma": 0.97, "gae_lambda": 0.9, "baseline": True}
+    wanted |= {"entropy_bonus": 0.02, "standardise": False, "summed_loss": False, "shaped_rewards": shaped}
+    assert [fault.id for fault in result.faults] == ["broadcast"]
+    assert {name: result.method.get(name) for name in wanted} == wanted
+    assert result.weights and abs(result.weights.given - result.weights.due).max() > 0.1
+
+
+@pytest.mark.parametrize("habits", ["centred summed", "centred", "standardise summed"])
+def test_centring_is_not_taken_for_standardising(torch_python: Path, habits: str) -> None:
+    method = checked(AGENT, torch_python, f"reinforce {habits}").method
+    assert (method["standardise"], method["summed_loss"]) == ("standardise" in habits, "summed" in habits)
+
+
+def test_a_fault_in_the_returns_is_not_placed_in_a_docstring(torch_python: Path) -> None:
+    [fault] = checked(AGENT, torch_python, "reinforce returns-reversed").faults
+    assert fault.code == "total = reward + GAMMA * total"
 
 
 def test_the_one_file_recorder_still_gives_the_worked_examples_result(
     torch_python: Path, tmp_path: Path
 ) -> None:
     (tmp_path / RECORDER_NAME).write_text(recorder_source(), "utf-8")
-    subprocess.run([torch_python, RECORDER_NAME, EXAMPLE], cwd=tmp_path, check=True)
+    subprocess.run([torch_python, RECORDER_NAME, *UNHURRIED, EXAMPLE], cwd=tmp_path, check=True)
     fresh, shipped = core.check(tmp_path / "train.trace"), core.check(EXAMPLE.with_suffix(".trace"))
     assert [(f.id, f.line, f.code) for f in fresh.faults] == [(f.id, f.line, f.code) for f in shipped.faults]
 
@@ -64,7 +102,7 @@ def test_stable_baselines3_with_worker_processes_and_normalising(torch_python: P
         envs = VecNormalize(make_vec_env("CartPole-v1", 2, vec_env_cls=SubprocVecEnv))
         PPO("MlpPolicy", envs, n_steps=64, n_epochs=2, gamma=0.9, tensorboard_log="logs").learn(10**6)
     """
-    result = core.check(written(tmp_path / "train.py", program), python=torch_python)
+    result = checked(written(tmp_path / "train.py", program), torch_python)
     assert (result.verdict, result.description) == ("correct", "PPO with GAE (γ 0.9, λ 0.95) and clip 0.2")
 
 
@@ -81,7 +119,7 @@ def test_a_notebook_for_old_gym_in_several_files(torch_python: Path, tmp_path: P
     written(tmp_path / "settings/usual.py", "gamma = 0.95")
     cells = ["!pip install gym\n%matplotlib inline", start, f"%%time\nfor _episode in range{loop}"]
     notebook = {"cells": [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]}
-    result = core.check(written(tmp_path / "work.ipynb", json.dumps(notebook)), python=torch_python)
+    result = checked(written(tmp_path / "work.ipynb", json.dumps(notebook)), torch_python)
     assert [(f.id, f.place) for f in result.faults] == [("broadcast", "work.ipynb, cell 3, line 19")]
     assert result.method["gamma"] == 0.95
 
@@ -123,14 +161,14 @@ def test_nothing_of_the_users_is_changed_and_no_tracker_is_called(torch_python: 
     """
     program = written(home / "train.py", dedent(habits) + MENDED.replace('-v1"', '-v1", render_mode="human"'))
     before = contents(tmp_path)
-    assert core.check(program, python=torch_python).verdict == "correct"
+    assert checked(program, torch_python).verdict == "correct"
     assert contents(tmp_path) == before
 
 
 def test_a_crash_shows_the_programs_own_traceback(torch_python: Path, tmp_path: Path) -> None:
     program = written(tmp_path / "train.py", "import torch\n\ntorch.ones(2) * torch.ones(3)\n")
     with pytest.raises(core.Refusal, match="The size of tensor a") as refusal:
-        core.check(program, python=torch_python)
+        checked(program, torch_python)
     assert f'File "{program}", line 3' in str(refusal.value)
     assert RECORDER_NAME not in str(refusal.value)
 
@@ -149,6 +187,6 @@ def test_a_folder_of_submissions(torch_python: Path, tmp_path: Path) -> None:
     written(tmp_path / "ada/plot.py", "print('a plot')")
     written(tmp_path / "bo.py", MENDED.replace("    optimiser.step()", ""))
     command = [sys.executable, "-m", "core", "check", tmp_path, "--python", os.fspath(torch_python), "--json"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run([*command, *UNHURRIED], cwd=ROOT, capture_output=True, text=True)
     rows = {row["submission"]: [fault["id"] for fault in row["faults"]] for row in json.loads(done.stdout)}
     assert (done.returncode, rows) == (3, {"ada": [], "bo.py": ["no-update"]})

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from programs.record import ARCHIVE, CORRECT, FAULTY
 from test_cli import ROOT, polelab  # noqa: F401
-from test_pages import charts, opened, said
+from test_pages import charts, finished, opened, said
 
 import core
-from core.checking import EXAMPLE
+from core.checking import EXAMPLE, advantages
 from core.checking.batches import bounds, discounted
 from core.checking.matching import match
 from core.settings.mistakes import NOTES
@@ -21,6 +21,12 @@ from ui import views, your_code
 
 with tarfile.open(ARCHIVE) as archive:
     TRACES = {entry.name: archive.extractfile(entry).read() for entry in archive}
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """A slow machine must reach the same verdicts."""
+    monkeypatch.setattr(advantages, "MAX_SEARCH_SECONDS", np.inf)
 
 
 @cache
@@ -175,7 +181,9 @@ def test_the_tab_opens_on_the_worked_example_and_takes_a_trace(monkeypatch):
     app = opened("your_agent")
     assert "A worked example" in said(app.info) and "train.py:30" in said(app.markdown) and charts(app) == 1
     assert "log_probs) * advantages" in EXAMPLE.read_text("utf-8").splitlines()[29]
-    app.main.file_uploader[-1].set_value(("a.trace", TRACES["ppo standardise"], "text/plain")).run()
+    app.main.file_uploader[-1].set_value(("a.trace", TRACES["ppo standardise"], "text/plain"))
+    finished(app)
     assert "agent.py: This is PPO" in said(app.info)
-    app.main.file_uploader[-1].set_value(("b.py", b"print('never run')", "text/plain")).run()
+    app.main.file_uploader[-1].set_value(("b.py", b"print('never run')", "text/plain"))
+    finished(app)
     assert "b.py: This is not a trace" in said(app.error) and "This is PPO" in said(app.info)

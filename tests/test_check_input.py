@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import safetensors.numpy
-from test_check import TRACES
+from test_check import TRACES, unhurried  # noqa: F401
 from test_cli import polelab  # noqa: F401
 
 import core
@@ -24,6 +24,15 @@ def rewritten(data=GOOD, about=None, facts=None, arrays=None):
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
     header |= {"facts": json.dumps(json.loads(header["facts"]) | (facts or {}))} | (about or {})
     return safetensors.numpy.save(safetensors.numpy.load(data) | (arrays or {}), header)
+
+
+def assert_verdict_or_refusal(data):
+    try:
+        result = core.check(data)
+    except core.Refusal as refusal:
+        assert "trace" in str(refusal) or "action values" in str(refusal)
+    else:
+        assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
 
 
 def test_a_trace_is_a_plain_safetensors_file():
@@ -70,28 +79,17 @@ def test_a_scrambled_column_gives_a_verdict_or_a_refusal(seed):
     column[random.random(len(column)) < random.choice([0.01, 0.5, 1])] = oddities[
         random.integers(len(oddities))
     ]
-    try:
-        result = core.check(rewritten(data, arrays={name: column}))
-    except core.Refusal as refusal:
-        assert "trace" in str(refusal) or "action values" in str(refusal)
-    else:
-        assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
+    assert_verdict_or_refusal(rewritten(data, arrays={name: column}))
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_lost_or_doubled_rows_give_a_verdict_or_a_refusal(seed, monkeypatch):
-    monkeypatch.setattr(advantages, "MAX_SEARCH_SECONDS", 0.1)
+def test_lost_or_doubled_rows_give_a_verdict_or_a_refusal(seed):
     random = np.random.default_rng(seed)
     data, table = TRACES[random.choice(sorted(TRACES))], ("step", "gradient")[seed % 2]
     arrays = {name: each for name, each in safetensors.numpy.load(data).items() if name.startswith(table)}
     count = max(map(len, arrays.values()), default=0)
     rows = np.sort(random.integers(count or 1, size=count and random.choice([0, 1, 3, 70, 2 * count])))
-    try:
-        result = core.check(rewritten(data, arrays={name: each[rows] for name, each in arrays.items()}))
-    except core.Refusal as refusal:
-        assert "trace" in str(refusal) or "action values" in str(refusal)
-    else:
-        assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == result.verdict
+    assert_verdict_or_refusal(rewritten(data, arrays={name: each[rows] for name, each in arrays.items()}))
 
 
 def test_wide_rescaled_observations_need_no_square_of_memory(monkeypatch):
@@ -105,6 +103,11 @@ def test_wide_rescaled_observations_need_no_square_of_memory(monkeypatch):
     )
     assert core.check(data).method["algorithm"] == "ppo"
     assert max(widths) < 1200
+
+
+def test_a_search_that_runs_out_of_time_names_no_fault(monkeypatch):
+    monkeypatch.setattr(advantages, "MAX_SEARCH_SECONDS", -1)
+    assert core.check(TRACES["reinforce returns-reversed"]).verdict == "unexplained"
 
 
 def test_a_diagnosis_takes_turns_and_can_be_stopped():

@@ -40,30 +40,41 @@ def checked(case: Case, given: argparse.Namespace, seconds: list[float]) -> core
     return result
 
 
+def recovered(case: Case, result: core.Check) -> dict[str, bool | None]:
+    """Whether γ and λ are right to three decimals, or None where the report does not state them."""
+    wanted = {"gamma": case.entry["gamma"], "gae_lambda": case.entry.get("lambda")}
+    return {
+        name: abs(result.method[name] - value) < 5e-4 if name in result.method else None
+        for name, value in wanted.items()
+        if value is not None
+    }
+
+
 def outcomes(case: Case, result: core.Check) -> dict[str, bool]:
     """What this case counts towards, and whether it was so."""
     named = [fault.id for fault in result.faults]
     if case.is_planted:
         is_first = bool(named) and named[0] in case.faults
-        return {
+        stated = [is_right for is_right in recovered(case, result).values() if is_right is not None]
+        counts = {
             "planted: named first": is_first,
+            "planted: γ or λ stated wrongly": not all(stated),
             "planted: called correct": result.verdict == "correct",
             "planted: another fault named too": bool(set(named) - set(case.faults)),
             **{f"  {id}": is_first for id in case.faults},
         }
+        if "broadcast" in case.faults and "lambda" in case.entry:
+            counts["broadcast beside a critic: advantages recovered"] = result.method.get("baseline", False)
+        return counts
     if case.faults:
         return {
             "faulty as published: a fault of its own named first": bool(named) and named[0] in case.faults,
             "faulty as published: called correct": result.verdict == "correct",
         }
-    wanted = {"gamma": case.entry["gamma"], "gae_lambda": case.entry.get("lambda")}
-    is_recovered = all(
-        value is None or abs(result.method.get(name, 9) - value) < 5e-4 for name, value in wanted.items()
-    )
     return {
         "correct: called faulty": result.verdict == "faulty",
         "correct: left unexplained": result.verdict == "unexplained",
-        "correct: γ and λ to three decimals": is_recovered,
+        "correct: γ and λ to three decimals": all(recovered(case, result).values()),
     }
 
 

@@ -11,7 +11,7 @@ from ..experiments.parallel import Stopped, Task, run_tasks
 from .batches import Batches
 from .estimators import BLEEDING, BOOTSTRAPS, plain_and_bleeding, right_estimators, wrong_estimators
 from .fitting import Fit, Reading, fits
-from .play import Play
+from .play import Play, group_ids
 
 MAX_SEARCH_SECONDS = 15  # of processor time, for each network
 
@@ -36,8 +36,11 @@ class Account:
     def is_standardised(self) -> bool:
         """Whether groups of steps are shifted, and scaled either unlike each other or to a spread of 1."""
         found = self.fit
-        scales, spread = found.per_group["weight"], np.nanstd(found.due * found.factor)
-        is_uneven = np.nanstd(scales) > 1e-3 * abs(np.nanmean(scales))
+        group, spread = group_ids(found.group), np.nanstd(found.due * found.factor)
+        scales = found.per_group["weight"] * found.factor
+        # A mean over the update, or over the episode, also scales groups unlike each other.
+        counts = 1, found.reading.rows.update_size, np.bincount(group)[group]
+        is_uneven = all(np.nanstd(scales / n) > 1e-3 * abs(np.nanmean(scales / n)) for n in counts)
         return bool(found.scaling.shift and (is_uneven or abs(spread - 1) < 0.05))
 
     @property

@@ -70,7 +70,7 @@ def _diagnose(play: Play, check: Check) -> None:
     policy = check_policy(play, rows, complete, check)
     values = _complete(facts, play.rows("value"))
     critic = check_critic(play, values.where(np.isfinite(values.gradient[:, 0])), policy, check)
-    check.method |= settings_seen(play, complete, policy, critic)
+    check.method |= settings_seen(play, complete, policy, critic, check.has("broadcast"))
     check.weights = weights_of(play, complete, policy, check)
 
 

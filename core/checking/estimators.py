@@ -112,7 +112,9 @@ def right_estimators(b: Batches) -> Iterator[Estimator]:
     reached = b.play.steps.reached[b.step].T.astype(float)
     if len(reached) <= _MAX_SHAPED:
         shapes = np.concatenate([reached, np.abs(reached), reached**2])
-        yield replace(plain, extras={f"state-bonus-{n}": shape for n, shape in enumerate(shapes)})
+        # A program that replaces an episode's last reward replaces its shaping too.
+        for applies in (True, ~b.failed, ~(b.failed | b.cut)) if b.failed.any() else (True,):
+            yield replace(plain, extras={f"state-bonus-{n}": x * applies for n, x in enumerate(shapes)})
 
 
 def wrong_estimators(b: Batches) -> Iterator[Estimator]:

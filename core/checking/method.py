@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 
 from .advantages import Account
+from .fitting import TOLERANCE
 from .optimiser import POLICY, trained
 from .play import Play, Rows, group_ids
 from .policy import entropy_bonuses
-from .readings import weights_as_given
+from .readings import gaussian_bonuses, weights_as_given
 
 
-def settings_seen(play: Play, rows: Rows, policy: Account | None, critic: Account | None) -> dict[str, Any]:
+def settings_seen(
+    play: Play, rows: Rows, policy: Account | None, critic: Account | None, is_broadcast: bool
+) -> dict[str, Any]:
     facts = play.facts
     method: dict[str, Any] = {"environment": facts.environment or None, "max_steps": facts.step_cap}
     method["actions"] = "discrete" if facts.choices else "gaussian"
@@ -21,7 +24,12 @@ def settings_seen(play: Play, rows: Rows, policy: Account | None, critic: Accoun
     if policy:
         method["gae_lambda"] = None if policy.gae_lambda is None else round(policy.gae_lambda, 3)
         method |= _of_loss(play, policy)
-    elif critic:
+        if is_broadcast:  # which can be explained only where it has averaged the baseline away
+            method |= {
+                "baseline": True,
+                "gae_lambda": 1.0 if policy.gae_lambda is None else method["gae_lambda"],
+            }
+    elif critic and is_broadcast:
         method |= _of_broadcast_loss(play, rows, critic)
     method |= _of_batches(play, rows)
     if head := trained(facts, *POLICY):
@@ -50,29 +58,40 @@ def _of_loss(play: Play, account: Account) -> dict[str, Any]:
     is_summed = bool(abs(scale) < abs(scale + np.log(np.median(size))))
     bonuses = entropy_bonuses(play, account) * (1 if is_summed else size)
     bonus = np.median(bonuses[np.isfinite(bonuses)]) if np.isfinite(bonuses).any() else 0.0
-    return {
-        "baseline": account.has_baseline,
-        "standardise": account.is_standardised,
-        "summed_loss": is_summed,
-        "entropy_bonus": float(f"{bonus:.2g}") + 0.0,
-        "reward_scale": account.reward_scale and float(f"{account.reward_scale:.3g}"),
-        "shaped_rewards": account.is_shaped,
-    }
+    return _loss_settings(account, is_summed, bonus)
 
 
 def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any]:
     """A broadcast gives every step the mean of its update's advantages. If that is the mean of the
     critic's errors, they are the advantages that the program meant to use."""
-    theirs, weights = critic.fit.reading.rows, weights_as_given(play, rows).weights
+    if critic.fit.scaling.shift:  # standardised targets have the same mean, whatever they are
+        return {}
     errors = np.full(play.count, np.nan)
-    errors[theirs.step] = critic.fit.advantage
+    errors[critic.fit.reading.rows.step] = critic.fit.advantage * (critic.reward_scale or 1)
     update, size = group_ids(rows.update), rows.update_size
-    total = np.bincount(update, errors[rows.step])[update]
-    for is_summed, due in (False, total / size**2), (True, total):
-        if np.allclose(weights, due, rtol=1e-3, atol=1e-4 * np.abs(weights).max()):
-            loss = {"baseline": True, "standardise": False, "summed_loss": is_summed, "entropy_bonus": 0.0}
-            return loss | {"gae_lambda": round(critic.gae_lambda or 0, 3)}
+    due = np.bincount(update, errors[rows.step])[update] / size
+    weights, entropy, _ = weights_as_given(play, rows)
+    for is_summed, given in (False, weights * size), (True, weights / size):
+        if play.facts.choices:
+            bonus = (given - due) @ entropy / (entropy @ entropy + 1e-300)
+        else:
+            bonus = np.median(gaussian_bonuses(play, rows) * size)
+        fits = np.linalg.norm(given - due - bonus * entropy) < TOLERANCE * np.linalg.norm(due)
+        bonus = round(bonus, 5)
+        if fits and not (is_summed and bonus):  # a sum may hold the bonus once, or once for each step
+            return _loss_settings(critic, is_summed, bonus) | {"gae_lambda": round(critic.gae_lambda or 0, 3)}
     return {}
+
+
+def _loss_settings(account: Account, is_summed: bool, bonus: float) -> dict[str, Any]:
+    return {
+        "baseline": account.has_baseline,
+        "standardise": account.is_standardised,
+        "summed_loss": is_summed,
+        "entropy_bonus": float(f"{bonus:.2g}") + 0.0,  # never −0
+        "reward_scale": account.reward_scale and float(f"{account.reward_scale:.3g}"),
+        "shaped_rewards": account.is_shaped,
+    }
 
 
 def _of_batches(play: Play, rows: Rows) -> dict[str, Any]:
@@ -81,10 +100,19 @@ def _of_batches(play: Play, rows: Rows) -> dict[str, Any]:
     steps, envs = np.bincount(step_batch), len(np.unique(play.steps.stream[step]))
     ends = np.bincount(step_batch, play.ended[step])
     episodes = np.bincount(np.unique([step_batch, play.episode[step]], axis=1)[0])
-    if np.all(ends == episodes) and np.ptp(episodes) == 0:
+    is_by_episode = np.all(ends == episodes) and np.ptp(episodes) == 0
+    if is_by_episode and (len(episodes) > 1 or _next_batch_is_alike(play, rows.batch[0])):
         return {"envs": envs, "episodes_per_update": int(episodes[0])}
     return {
         "envs": envs,
         "rollout_steps": int(steps.max()) // envs,
         "update_at_episode_end": bool(episodes.max() == 1),
     }
+
+
+def _next_batch_is_alike(play: Play, first_end: int) -> bool:
+    """One batch of whole episodes may have been counted in episodes or in steps. The next one tells."""
+    trace = play.trace
+    second_end = np.searchsorted(trace.steps.clock, trace.gradients.update.max())
+    ends = play.order[play.ended]
+    return second_end == first_end or np.sum(ends < second_end) == 2 * np.sum(ends < first_end)

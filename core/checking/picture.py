@@ -17,15 +17,15 @@ USUAL_GAMMA, USUAL_CLIP = 0.99, 0.2
 
 def weights_of(play: Play, rows: Rows, account: Account | None, check: Check) -> Weights | None:
     """What is due comes from the account, if its advantages are right; otherwise from the textbook."""
-    if play.facts.choices and any(fault.id == "wrong-action" for fault in check.faults):
+    if play.facts.choices and check.has("wrong-action"):
         rows = rows._replace(picked=play.steps.action[rows.step])
     given, entropy, ratio = weights_as_given(play, rows)
     size = 1 if check.method.get("summed_loss") else rows.update_size
     if account:
         given = given - np.nan_to_num(entropy_bonuses(play, account)) * entropy
     given = given * size
-    if account and account.faults.keys() <= {account.fit.reading.fault}:
-        is_wrong_way = any(fault.id == "sign" for fault in check.faults) and account.is_descending
+    if account and account.faults.keys() <= {account.fit.reading.fault} and not check.has("broadcast"):
+        is_wrong_way = check.has("sign") and account.is_descending
         due = account.fit.due * size * (-1 if is_wrong_way else 1)
     else:
         due = _scaled_like(_textbook(play, rows, check.method), given, account)

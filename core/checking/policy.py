@@ -9,7 +9,7 @@ from .advantages import Account, explain
 from .clipping import read_clip
 from .optimiser import POLICY, trained
 from .play import Play, Rows
-from .readings import policy_readings, weights_as_given
+from .readings import gaussian_bonuses, policy_readings, weights_as_given
 from .recorder.launch import REACH
 from .report import Check
 from .trace import Facts, Mark
@@ -51,7 +51,9 @@ def check_policy(play: Play, rows: Rows, complete: Rows, check: Check) -> Accoun
     if crossed and (not account or (trained(facts, "value") and not account.has_baseline)):
         check.add("broadcast", crossed, f"Shapes {crossed.detail}.")
     is_clipped = is_ppo(facts)
-    has_critic = account.gae_lambda is not None if account else trained(facts, "value")
+    has_critic = bool(trained(facts, "value"))
+    if account and not check.has("broadcast"):
+        has_critic = account.gae_lambda is not None
     check.method["algorithm"] = "ppo" if is_clipped else "actor-critic" if has_critic else "reinforce"
     if not account:
         if second := facts.marked("second-softmax"):
@@ -124,7 +126,7 @@ def entropy_bonuses(play: Play, account: Account) -> NDArray:
     """The bonus in each row's loss, which is NaN where it does not show."""
     found, rows = account.fit, account.fit.reading.rows
     if not play.facts.choices:
-        return -rows.gradient[:, play.facts.dimensions :].mean(axis=1)
+        return gaussian_bonuses(play, rows)
     if "entropy" not in found.free:
         return np.zeros(len(rows.step))
     return -found.per_group["entropy"] / found.per_group["weight"] / found.factor

@@ -94,6 +94,11 @@ def weights_as_given(play: Play, rows: Rows) -> Given:
     return Given(weights, entropy, np.exp(link.score - _link("log", played, action).score))
 
 
+def gaussian_bonuses(play: Play, rows: Rows) -> NDArray:
+    """The entropy bonus in each row's loss. For a Gaussian the recorder takes it apart from the weight."""
+    return -rows.gradient[:, play.facts.dimensions :].mean(axis=1)
+
+
 def gets_no_weight(play: Play, rows: Rows) -> bool:
     """Whether the gradients hold nothing but, at most, an entropy bonus."""
     rows = rows.where(rows.step >= 0)

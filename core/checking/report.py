@@ -74,19 +74,21 @@ class Check(Result):
     gradients: int = 0  # how many were explained
     weights: Weights | None = None
 
+    def has(self, *ids: str) -> bool:
+        """Whether any of these faults has been named."""
+        return any(fault.id in ids for fault in self.faults)
+
     def add(self, id: str, mark: Mark | None, detail: str = "") -> None:
         """Name a fault, once. Faults are kept in the order in which they should be mended."""
-        if all(fault.id != id for fault in self.faults):
+        if not self.has(id):
             place = (mark.file, mark.line, mark.cell, mark.code) if mark else (self.program, 0, 0, "")
             self.faults.append(Fault(id, detail, *place))
             self.faults.sort(key=lambda fault: _ORDER.get(fault.id, 0))
 
     def leave_unexplained(self, what: str, sentence: str, *causes: str) -> None:
         """Leave something unexplained. Where a named fault would be cause enough, say so."""
-        is_hidden = any(fault.id in causes for fault in self.faults)
-        self.unconfirmed.append(
-            f"{what} cannot be checked further until that is mended." if is_hidden else sentence
-        )
+        hidden = f"{what} cannot be checked further until that is mended."
+        self.unconfirmed.append(hidden if self.has(*causes) else sentence)
 
     def note(self, *ids: str) -> None:
         self.notes += [id for id in ids if id not in self.notes]

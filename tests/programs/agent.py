@@ -50,6 +50,8 @@ def log_probability(states, actions):
 
 
 def advantages_of(steps):
+    """Without a critic, that is
+    r + GAMMA * the next step's return."""
     total, result = 0.0, []
     rewards = [step[2] for step in steps]
     if has("returns-misaligned"):
@@ -83,6 +85,10 @@ def learn(steps):
         weights, values = advantages[rows], critic(states[rows])[:, 0]
         if has("advantage-not-detached"):
             weights = targets[rows] - values
+        if has("broadcast-baseline"):
+            weights = targets[rows] - values.detach()[:, None]
+        if has("centred"):
+            weights = weights - weights.mean()
         if has("standardise"):
             weights = (weights - weights.mean()) / (weights.std() + 1e-8)
         log_p = log_probability(states[rows], actions[rows])
@@ -93,6 +99,8 @@ def learn(steps):
         else:
             gain = (log_p[:, None] if has("broadcast") else log_p) * weights
         loss = gain.mean() if has("sign") else -gain.mean()
+        if has("summed"):
+            loss = loss * gain.numel()
         if ALGORITHM != "reinforce":
             entropy = distribution(states[rows]).entropy().mean()
             loss = loss + (0.02 if has("entropy-sign") else -0.02) * entropy

@@ -19,6 +19,7 @@ MAX_STEPS = 50_000
 MAX_UPDATES_PER_BATCH = 700
 MAX_NUMBERS = 8_000_000
 _LIBRARIES = re.compile(r"[/\\](site|dist)-packages[/\\]|[/\\](gymnasium|gym)[/\\]|^<")
+_DOCSTRING = re.compile(r"(?s)(\"{3}|'{3}).*?\1")
 _DISCOUNTING = re.compile(r"(?i)^[^#\"']*((gamma|discount\w*)\W{0,2} *\*|\*=? *\(?[\w.]*(gamma|discount))")
 
 
@@ -117,7 +118,7 @@ class Log:
         names += [name for name in list(linecache.cache) if ".ipynb#" in name.lower()]
         names += [vars(m).get("__file__") for m in list(sys.modules.values()) if type(m) is type(sys)]
         for name in dict.fromkeys(name for name in names if isinstance(name, str) and _is_users(name)):
-            for number, line in enumerate(linecache.getlines(name), 1):
+            for number, line in enumerate(_without_docstrings(linecache.getlines(name)), 1):
                 if _DISCOUNTING.match(line):
                     self.mark("discount", place=(name, number))
 
@@ -134,6 +135,11 @@ class Log:
                 column = np.concatenate(parts)
                 arrays[f"{table}.{name}"] = column.astype("<f4" if column.dtype.kind == "f" else "<i4")
         return arrays
+
+
+def _without_docstrings(lines: list[str]) -> list[str]:
+    """The other lines keep their numbers."""
+    return _DOCSTRING.sub(lambda found: "\n" * found[0].count("\n"), "".join(lines)).split("\n")
 
 
 def _is_users(file: str) -> bool:
