@@ -52,6 +52,8 @@ def contents(folder: Path) -> dict[Path, tuple[bytes, int]]:
             ["stale-gradient", "advantage-not-detached"],
         ),
         ("reinforce same-start wrong-action", ["wrong-action"]),
+        ("ppo many-epochs", []),
+        ("reinforce watched", []),
     ],
 )
 def test_a_program_with_arguments(torch_python: Path, habits: str, faults: list[str]) -> None:
@@ -78,6 +80,11 @@ def test_the_method_behind_a_broadcast(torch_python: Path, habits: str, shaped: 
 def test_centring_is_not_taken_for_standardising(torch_python: Path, habits: str) -> None:
     method = checked(AGENT, torch_python, f"reinforce {habits}").method
     assert (method["standardise"], method["summed_loss"]) == ("standardise" in habits, "summed" in habits)
+
+
+def test_a_mean_is_not_taken_for_a_sum_beside_a_large_penalty(torch_python: Path, tmp_path: Path) -> None:
+    program = MENDED.replace("float(reward)", "-200.0 if failed or cut_off else float(reward)")
+    assert checked(written(tmp_path / "train.py", program), torch_python).method["summed_loss"] is False
 
 
 def test_a_fault_in_the_returns_is_not_placed_in_a_docstring(torch_python: Path) -> None:

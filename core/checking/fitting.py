@@ -191,20 +191,24 @@ def _most_general(reading: Reading, estimator: Estimator) -> Iterator[Scaling]:
     """The few scalings that hold all the others as special cases, as far as the groups are large enough."""
     rows, play = reading.rows, estimator.batches.play
     has_critic = bool(play.value.any())
+    updates, is_whole = len(np.unique(rows.update)), estimator.form == "whole"
     episodes = group_ids(rows.update, play.episode[rows.step]).max() + 1
-    mixes_episodes, size = episodes > len(np.unique(rows.update)), np.median(rows.update_size)
+    mixes_episodes, size = episodes > updates, np.median(rows.update_size)
     averaged_or_not = (True, False) if np.ptp(rows.update_size) else (True,)
-    if size >= 8 and (mixes_episodes or estimator.form != "whole"):
+    suits_updates = size >= 8 and (mixes_episodes or not is_whole)
+    if suits_updates:
         yield Scaling("update", shift=True, own_value=has_critic)
     else:
-        if size >= 4 and estimator.form != "whole":
+        if size >= 4 and not is_whole:
             yield Scaling("update", shift=True)
         for averaged in averaged_or_not:
             yield Scaling("all", averaged)
-        if len(np.unique(rows.batch)) < len(np.unique(rows.update)):
-            yield Scaling("batch", shift=True, own_value=has_critic)
+    # Many epochs over few steps repeat the same weights, which are then too few to test each update's scale.
+    is_repetitive = len(np.unique(rows.step)) < 8 * updates
+    if len(np.unique(rows.batch)) < updates and (is_repetitive or not suits_updates):
+        yield Scaling("batch", shift=True, own_value=has_critic)
     is_roomy = np.median(np.bincount(group_ids(rows.batch, play.episode[rows.step]))) >= 8
-    if mixes_episodes and is_roomy and estimator.form != "whole":
+    if mixes_episodes and is_roomy and not is_whole:
         for averaged in averaged_or_not:
             yield Scaling("episode", averaged, shift=True, own_value=has_critic)
 

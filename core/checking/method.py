@@ -52,10 +52,14 @@ def _rounded(gamma: float) -> float:
 
 def _of_loss(play: Play, account: Account) -> dict[str, Any]:
     found, size = account.fit, account.fit.reading.rows.update_size
-    # Standardised weights have a spread of 1, and others that of the advantage, unless the loss is a mean.
-    unit = 1.0 if account.is_standardised else np.std(found.advantage) * (account.reward_scale or 1)
-    scale = np.log(np.nanstd(found.due) / unit)
-    is_summed = bool(abs(scale) < abs(scale + np.log(np.median(size))))
+    # The weights' scale is near 1 in a summed loss, and near 1 / size in a mean.
+    if account.is_standardised:
+        scale = np.nanstd(found.due)
+    else:
+        scale = np.nanmedian(1 / np.abs(found.per_group["weight"] * found.factor)) / (
+            account.reward_scale or 1
+        )
+    is_summed = bool(abs(np.log(scale)) < abs(np.log(scale * np.median(size))))
     bonuses = entropy_bonuses(play, account) * (1 if is_summed else size)
     bonus = np.median(bonuses[np.isfinite(bonuses)]) if np.isfinite(bonuses).any() else 0.0
     return _loss_settings(account, is_summed, bonus)
@@ -71,15 +75,18 @@ def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any
     update, size = group_ids(rows.update), rows.update_size
     due = np.bincount(update, errors[rows.step])[update] / size
     weights, entropy, _ = weights_as_given(play, rows)
-    for is_summed, given in (False, weights * size), (True, weights / size):
-        if play.facts.choices:
-            bonus = (given - due) @ entropy / (entropy @ entropy + 1e-300)
-        else:
-            bonus = np.median(gaussian_bonuses(play, rows) * size)
-        fits = np.linalg.norm(given - due - bonus * entropy) < TOLERANCE * np.linalg.norm(due)
-        bonus = round(bonus, 5)
-        if fits and not (is_summed and bonus):  # a sum may hold the bonus once, or once for each step
-            return _loss_settings(critic, is_summed, bonus) | {"gae_lambda": round(critic.gae_lambda or 0, 3)}
+    if play.facts.choices:
+        fitted = (weights * size - due) @ entropy / (entropy @ entropy + 1e-300)
+        losses = [(False, 0.0), (True, 0.0), (False, fitted)]
+    else:
+        seen = np.median(gaussian_bonuses(play, rows) * size)
+        losses = [(False, seen)] if seen else [(False, 0.0), (True, 0.0)]
+    for is_summed, bonus in losses:  # a sum may hold a bonus once or N times, so that is not tried
+        given = weights / size if is_summed else weights * size
+        if np.linalg.norm(given - due - bonus * entropy) < TOLERANCE * np.linalg.norm(due):
+            return _loss_settings(critic, is_summed, bonus) | {
+                "gae_lambda": round(critic.gae_lambda or 0.0, 3)
+            }
     return {}
 
 

@@ -94,7 +94,12 @@ class Play:
         nearest = rows[np.maximum(latest, 0)]
         previous = np.where(np.roll(self.has_next, 1), np.roll(clock, 1), -1)
         is_since_last_step = (latest >= 0) & (passes.clock[nearest] > previous)
-        return np.where(is_exact, exact, np.where(is_since_last_step, nearest, -1))
+        # A worker that only evaluates makes no passes that are seen, and must not borrow the learner's.
+        stream_of = np.full(self.state_count, -1)
+        stream_of[self.seen] = self.steps.stream
+        owner = stream_of[self.pass_state[nearest]]
+        is_own = (owner < 0) | (owner == self.steps.stream)
+        return np.where(is_exact, exact, np.where(is_since_last_step & is_own, nearest, -1))
 
     def rows(self, *roles: str) -> Rows:
         """Gradients that several passes or backward calls gave one state in one update are added up."""

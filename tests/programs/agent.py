@@ -4,6 +4,7 @@ Each id of the catalogue is a habit. γ is 0.97, λ 0.9, the clip 0.15 and the e
 """
 
 import sys
+import threading
 
 import gymnasium as gym
 import torch
@@ -80,7 +81,7 @@ def learn(steps):
         advantages = advantages * GAMMA ** torch.arange(len(steps))
     if has("ranks"):  # a method that the checker does not know
         advantages = advantages.argsort().argsort().float()
-    epochs, parts = (2, 2) if ALGORITHM == "ppo" else (1, 1)
+    epochs, parts = (10, 1) if has("many-epochs") else (2, 2) if ALGORITHM == "ppo" else (1, 1)
     for rows in [rows for _ in range(epochs) for rows in torch.randperm(len(steps)).chunk(parts)]:
         weights, values = advantages[rows], critic(states[rows])[:, 0]
         if has("advantage-not-detached"):
@@ -128,10 +129,19 @@ def evaluate():
         ended = failed or cut
 
 
+def play_one_step():
+    other.step(actor(given(other.reset()[0])).argmax().item())
+
+
+other = gym.make(env.spec.id) if has("watched") else None
 steps, fresh, state = [], 0, given(env.reset(seed=1)[0])
 for _ in range(20_000):
     with torch.no_grad():
         action = actor(state).argmax() if has("greedy-actions") else distribution(state).sample()
+    if has("watched"):  # a worker's step falls between this choice and its own step
+        worker = threading.Thread(target=play_one_step)
+        worker.start()
+        worker.join()
     sent = 1 - action if has("relabelled") else action.clamp(-2, 2)
     observation, reward, failed, cut, _ = env.step(sent.numpy() if has("gaussian") else int(sent))
     if has("shaped"):
@@ -142,7 +152,7 @@ for _ in range(20_000):
         state = given(env.reset(seed=1 if has("same-start") else None)[0])
     elif not has("stale-state"):
         state = given(observation)
-    if (failed or cut) if ALGORITHM == "reinforce" else fresh == 64:
+    if (failed or cut) if ALGORITHM == "reinforce" or has("many-epochs") else fresh == 64:
         learn(steps)
         steps, fresh = steps[-100:] if has("stale-data") else [], 0
         if has("evaluates"):
