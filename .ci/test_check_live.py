@@ -65,11 +65,17 @@ def test_a_program_with_arguments(torch_python: Path, habits: str, faults: list[
 
 @pytest.mark.parametrize(
     ("habits", "shaped"),
-    [("a2c broadcast shaped", True), ("a2c gaussian broadcast", False), ("a2c broadcast-baseline", False)],
+    [
+        ("a2c broadcast shaped", True),
+        ("a2c gaussian broadcast", False),
+        ("a2c broadcast-baseline", False),
+        ("a2c td scaled-rewards broadcast-baseline", False),
+    ],
 )
 def test_the_method_behind_a_broadcast(torch_python: Path, habits: str, shaped: bool) -> None:
     result = checked(AGENT, torch_python, habits)
-    wanted = {"algorithm": "actor-critic", "gamma": 0.97, "gae_lambda": 0.9, "baseline": True}
+    wanted = {"algorithm": "actor-critic", "gamma": 0.97, "baseline": True}
+    wanted |= {"gae_lambda": 0 if "td" in habits else 0.9}
     wanted |= {"entropy_bonus": 0.02, "standardise": False, "summed_loss": False, "shaped_rewards": shaped}
     assert [fault.id for fault in result.faults] == ["broadcast"]
     assert {name: result.method.get(name) for name in wanted} == wanted

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -64,11 +63,17 @@ def explain(play: Play, readings: Iterable[Reading]) -> Account | None:
     accounts: list[Account] = []
 
     def search() -> Task:
-        seconds = 0.0
-        for tried, pair in enumerate(pairs, 1):
+        seconds, has_right_fit = 0.0, False
+        for tried, (reading, estimator) in enumerate(pairs, 1):
+            if has_right_fit and estimator.fault:
+                continue  # if a right estimator fits, though it makes no sense, a wrong one proves nothing
             start = time.thread_time()
             with np.errstate(all="ignore"):  # each turn may be on another thread
-                accounts.extend(islice(filter(None, map(_account, fits(*pair))), 1))
+                for found in fits(reading, estimator):
+                    has_right_fit |= not estimator.fault
+                    if account := _account(found):
+                        accounts.append(account)
+                        break
             seconds += time.thread_time() - start
             if accounts or seconds > MAX_SEARCH_SECONDS:
                 return

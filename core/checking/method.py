@@ -25,10 +25,9 @@ def settings_seen(
         method["gae_lambda"] = None if policy.gae_lambda is None else round(policy.gae_lambda, 3)
         method |= _of_loss(play, policy)
         if is_broadcast:  # which can be explained only where it has averaged the baseline away
-            method |= {
-                "baseline": True,
-                "gae_lambda": 1.0 if policy.gae_lambda is None else method["gae_lambda"],
-            }
+            method["baseline"] = True
+            if policy.gae_lambda is None:
+                method["gae_lambda"] = 1.0
     elif critic and is_broadcast:
         method |= _of_broadcast_loss(play, rows, critic)
     method |= _of_batches(play, rows)
@@ -56,9 +55,8 @@ def _of_loss(play: Play, account: Account) -> dict[str, Any]:
     if account.is_standardised:
         scale = np.nanstd(found.due)
     else:
-        scale = np.nanmedian(1 / np.abs(found.per_group["weight"] * found.factor)) / (
-            account.reward_scale or 1
-        )
+        per_reward = np.nanmedian(1 / np.abs(found.per_group["weight"] * found.factor))
+        scale = per_reward / (account.reward_scale or 1)
     is_summed = bool(abs(np.log(scale)) < abs(np.log(scale * np.median(size))))
     bonuses = entropy_bonuses(play, account) * (1 if is_summed else size)
     bonus = np.median(bonuses[np.isfinite(bonuses)]) if np.isfinite(bonuses).any() else 0.0
@@ -66,27 +64,28 @@ def _of_loss(play: Play, account: Account) -> dict[str, Any]:
 
 
 def _of_broadcast_loss(play: Play, rows: Rows, critic: Account) -> dict[str, Any]:
-    """A broadcast gives every step the mean of its update's advantages. If that is the mean of the
+    """A broadcast averages each update's advantages, or only their baselines. If it does that to the
     critic's errors, they are the advantages that the program meant to use."""
     if critic.fit.scaling.shift:  # standardised targets have the same mean, whatever they are
         return {}
     errors = np.full(play.count, np.nan)
     errors[critic.fit.reading.rows.step] = critic.fit.advantage * (critic.reward_scale or 1)
     update, size = group_ids(rows.update), rows.update_size
-    due = np.bincount(update, errors[rows.step])[update] / size
+    errors, values = errors[rows.step], play.value[rows.step]
+    mean_error, mean_value = (np.bincount(update, each)[update] / size for each in (errors, values))
     weights, entropy, _ = weights_as_given(play, rows)
-    if play.facts.choices:
-        fitted = (weights * size - due) @ entropy / (entropy @ entropy + 1e-300)
-        losses = [(False, 0.0), (True, 0.0), (False, fitted)]
-    else:
-        seen = np.median(gaussian_bonuses(play, rows) * size)
-        losses = [(False, seen)] if seen else [(False, 0.0), (True, 0.0)]
-    for is_summed, bonus in losses:  # a sum may hold a bonus once or N times, so that is not tried
-        given = weights / size if is_summed else weights * size
-        if np.linalg.norm(given - due - bonus * entropy) < TOLERANCE * np.linalg.norm(due):
-            return _loss_settings(critic, is_summed, bonus) | {
-                "gae_lambda": round(critic.gae_lambda or 0.0, 3)
-            }
+    for due in (mean_error, errors + values - mean_value):
+        # A sum may hold a bonus once or N times, so a bonus is looked for only in a mean.
+        losses = [(False, 0.0), (True, 0.0)]
+        if play.facts.choices:
+            losses.append((False, (weights * size - due) @ entropy / (entropy @ entropy + 1e-300)))
+        elif seen := np.median(gaussian_bonuses(play, rows) * size):
+            losses = [(False, seen)]
+        for is_summed, bonus in losses:
+            given = weights / size if is_summed else weights * size
+            if np.linalg.norm(given - due - bonus * entropy) < TOLERANCE * np.linalg.norm(due):
+                gae_lambda = round(critic.gae_lambda or 0.0, 3)
+                return _loss_settings(critic, is_summed, bonus) | {"gae_lambda": gae_lambda}
     return {}
 
 

@@ -144,6 +144,8 @@ for _ in range(20_000):
         worker.join()
     sent = 1 - action if has("relabelled") else action.clamp(-2, 2)
     observation, reward, failed, cut, _ = env.step(sent.numpy() if has("gaussian") else int(sent))
+    if has("scaled-rewards"):
+        reward /= 10
     if has("shaped"):
         reward = -5.0 if failed else reward / 10 - abs(observation[2])
     steps.append((state, action, reward, given(observation), failed, failed or cut))
