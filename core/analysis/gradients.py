@@ -79,7 +79,7 @@ def play(learner: Learner, episodes: int) -> Records:
 
 
 def give_credit(
-    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, seed: int = 0
+    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, *, seed: int = 0
 ) -> None:
     """Set the batch's advantages, by a built-in estimator's name or by a function."""
     if not isinstance(estimator, str):
@@ -99,10 +99,10 @@ def give_credit(
 
 
 def draw_estimate(
-    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, seed: int = 0
+    learner: Learner, batch: Records, estimator: str | Estimator, lam: float, *, seed: int = 0
 ) -> Numbers:
     """One estimate of the direction that raises the return, in the net's padded layout."""
-    give_credit(learner, batch, estimator, lam, seed)
+    give_credit(learner, batch, estimator, lam, seed=seed)
     policy_gradient(learner.actor, learner.distribution, batch, NO_CLIP, 0.0)
     return learner.actor.grads * np.float64(-len(batch))
 
@@ -255,11 +255,11 @@ def _measure(
         for _ in range(WARM_UP_EPISODES // episodes):
             batch = play(learner, episodes)
             for way in ways[names.index(RUNNING_MEAN) :]:
-                give_credit(learner, batch, *way, seed)
+                give_credit(learner, batch, *way, seed=seed)
         for draw in range(draws):
             batch = play(learner, episodes)
             for row, way in enumerate(ways):
-                estimate = draw_estimate(learner, batch, *way, seed)
+                estimate = draw_estimate(learner, batch, *way, seed=seed)
                 totals[row] += estimate
                 points[row, draw] = [
                     _dot(estimate, other) for other in (reference.along, reference.across, estimate)

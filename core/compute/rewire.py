@@ -1,5 +1,6 @@
 """Replace a stage of a compiled function from outside, as `unittest.mock.patch` would in plain Python."""
 
+import dis
 from collections.abc import Mapping
 from functools import cache
 from types import FunctionType
@@ -19,7 +20,8 @@ def rewired(function: Any, label: str, swaps: Mapping[Any, Any]) -> Any:
     @cache
     def copy(caller: Any) -> Any:
         source = caller.py_func
-        names = (name for name in source.__code__.co_names if is_jitted(source.__globals__.get(name)))
+        read = (step.argval for step in dis.get_instructions(source) if step.opname == "LOAD_GLOBAL")
+        names = (name for name in read if is_jitted(source.__globals__.get(name)))
         calls = {name: source.__globals__[name] for name in names}
         routes = {
             name: copy(callee if swaps.get(callee) in (None, caller) else swaps[callee])
