@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         requirements, command = "requirements-dev.txt", ["pytest", *arguments[1:]]
     else:
-        requirements, command = "requirements.txt", ["streamlit", "run", "app.py", *arguments]
+        requirements, command = "requirements.txt", ["core", "app", *arguments]
     python = str(environment(ROOT / ".venv", ROOT / requirements))
     os.chdir(ROOT)
     if os.name != "nt":

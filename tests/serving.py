@@ -20,7 +20,7 @@ _IS_IDLE = """() => document.querySelector('[data-testid=stApp]')?.dataset.testS
 
 
 @contextmanager
-def server(command=(sys.executable, "-m", "streamlit", "run", "app.py"), cwd=ROOT, **environment):
+def server(command=(sys.executable, "-m", "core", "app"), cwd=ROOT, **environment):
     """Yields the process and its address. Afterwards it checks that no traceback was logged."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -276,3 +276,16 @@ def test_a_forked_child_trains_before_after_and_while_its_parent_trains_or_compi
     monkeypatch.setenv("PYTHONWARNINGS", "ignore::DeprecationWarning")  # Python's, about threads and fork
     script.write_text(FORKS)
     assert finish(start(script, FOLDER.parent)) == "0"
+
+
+@pytest.mark.parametrize(("fault", "outcome"), [("", "loaded"), ("1 / 0; ", "compiled")])
+def test_a_head_start_is_waited_for_and_is_given_only_to_an_empty_cache(fault, outcome, script, tmp_path):
+    (tmp_path / "kernels.py").write_text(KERNELS.replace("sys.argv[1:]", "('int64', 'float64')"))
+    script.write_text(
+        "from core.compute import head_start\n"
+        f"head_start.begin('{fault}import kernels')\n"
+        "print(len(head_start._CHILDREN))\n"
+        "import kernels"
+    )
+    assert finish(start(script, tmp_path / "cache")).split() == ["1", "25", "25.0", outcome]
+    assert finish(start(script, tmp_path / "cache")).split() == ["0", "25", "25.0", "loaded"]

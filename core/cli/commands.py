@@ -26,6 +26,9 @@ cli = typer.Typer(
 @cli.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def app(context: typer.Context) -> None:
     """Open the explorer. Other flags, such as --server.port 8600, go to Streamlit."""
+    from ..compute import head_start
+
+    head_start.begin(f"from {__name__.removesuffix('.cli.commands')} import train; train(seeds=1)")
     from streamlit.web.cli import main as streamlit
 
     streamlit(["run", str(Path(__file__).parents[2] / "app.py"), *context.args], prog_name="streamlit")

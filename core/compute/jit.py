@@ -14,6 +14,7 @@ from numba.core import event, registry
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import make_concrete_template
 
+from . import head_start
 from .cache import Cache
 from .pipeline import Part, Whole
 from .portable import MARKED, Function
@@ -46,6 +47,7 @@ class _Kernel(_Dispatcher):
 
     def compile(self, signature: Any) -> Any:
         """Compiling makes millions of objects that stay, so looking for garbage would waste a tenth of it."""
+        head_start.wait()
         with global_compiler_lock, ExitStack() as afterwards:
             if gc.isenabled():
                 afterwards.callback(gc.enable)
@@ -122,8 +124,8 @@ event.register("numba:compile", _COMPILATIONS)
 
 
 def is_compiling() -> bool:
-    """Whether any thread is compiling, so that a wait can be explained."""
-    return _COMPILATIONS.under_way > 0
+    """Whether anything is being compiled, so that a wait can be explained."""
+    return _COMPILATIONS.under_way > 0 or head_start.is_under_way()
 
 
 def _pause_compiler() -> None:

@@ -151,7 +151,7 @@ def train_seed(config: Config, seed: int, advantage: Estimator | None = None) ->
         ]
         now = learner.actor.params[actor.places], learner.critic.params[critic.places]
         diverged = bool(learner.diverged[0])
-        share = 1.0 if diverged else progress(learner.hyper, learner.envs)
+        share = 1.0 if diverged else float(progress(learner.hyper, learner.envs))
         all_lengths = lengths.extended(finished["length"])
         run = Run(
             seed,
