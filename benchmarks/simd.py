@@ -13,7 +13,7 @@ from core.compute.views import repeated
 from .peak import peak_rate
 from .timing import header, row, seconds
 
-SHAPES = ((1, 4, 64), (64, 4, 64), (1, 64, 64), (64, 64, 64), (64, 256, 256))
+SHAPES = ((1, 4, 64), (64, 4, 64), (1, 64, 64), (64, 64, 64), (64, 128, 128), (64, 256, 256))
 compiled = numba.njit(fastmath=True)  # more freedom than the kernels have
 
 
@@ -57,6 +57,8 @@ def main() -> None:
         for array in arrays:
             array[:] = rng.normal(size=array.shape)
         x, weights, biases, out = arrays
+        if inputs > 4:  # a later layer's inputs come from a ReLU
+            np.maximum(x, 0, out=x)
         work, times = rows * inputs * units, []
         repeats = min(5 * 10**8 // work, 10**5)
         for layer in (in_strips, in_loops, by_blas):
