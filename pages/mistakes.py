@@ -110,10 +110,10 @@ def show_entry(name: str) -> None:
         unasked_seconds=UNASKED_SECONDS,
         button="Train with and without it",
     )
+    text.verdict(entry.effect.verdict, "bug_report")
     left, other = st.columns([3, 2], gap="medium")
     with left:
         display.show(charts.curves(entry))
-        text.verdict(entry.effect.verdict, "bug_report")
     with other:
         title, _, meaning = DIAGNOSTICS[entry.tell.diagnostic]
         display.show(charts.diagnostic(entry))
