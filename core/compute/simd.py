@@ -137,9 +137,13 @@ def zeros_like(_: Any, strip: Any) -> Any:
 
 @intrinsic
 def no_products(_: Any) -> Any:
-    """The partial sums that `add_products` starts from."""
+    """The partial sums that `add_products` starts from.
+
+    LLVM cannot drop these zeros, so it never has a bare product, which it might fuse into `total` in one
+    place and not in another.
+    """
     sums = _StripType(PART)
-    return sums(), lambda *_: sums.vector([-0.0] * PART)
+    return sums(), lambda *_: sums.vector(None)
 
 
 @intrinsic
