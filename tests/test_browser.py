@@ -50,8 +50,10 @@ def phone(app):
         yield page
 
 
-def shown(page, label):
-    return page.get_by_test_id("stSlider").filter(has_text=label).get_by_test_id("stSliderThumbValue")
+def expect_slider(page, label, text):
+    """While a slider is being replaced there are two. Given a list, Playwright waits for that to pass."""
+    slider = page.get_by_test_id("stSlider").filter(has_text=label)
+    expect(slider.get_by_test_id("stSliderThumbValue")).to_have_text([text])
 
 
 def open_page(page, name):
@@ -147,7 +149,7 @@ def test_back_and_forward_retrace_every_step_down_to_the_defaults(page):
         go()
         settle(page)
         assert page.url.endswith(ending)
-        expect(shown(page, "Discount")).to_have_text(gamma)
+        expect_slider(page, "Discount", gamma)
     expect(page.get_by_role("tab", name="Replay")).to_have_attribute("aria-selected", "true")
 
 
@@ -160,19 +162,19 @@ def test_quick_actions_over_a_slow_connection_are_all_kept(page):
     click_chart(page, 0.15, 0.3)
     expect(page).to_have_url(re.compile("learning_rate=0.0003&gamma=0.97"))
     settle(page)
-    expect(shown(page, "Policy learning rate")).to_have_text("0.0003")
+    expect_slider(page, "Policy learning rate", "0.0003")
 
     nudge(page, "Discount", "ArrowLeft")
     expect(page).to_have_url(re.compile("gamma=0.95"))
     click_chart(page, 0.15, 0.3)  # the same cell again
-    expect(shown(page, "Discount")).to_have_text("0.97")
+    expect_slider(page, "Discount", "0.97")
 
     visit(page, "/compare?question=own&gamma=0.9")
     nudge(page, "Discount", "ArrowLeft")
     page.wait_for_timeout(300)
     page.get_by_role("button", name="Pin the sidebar").click()
     expect(page).to_have_url(re.compile(r"gamma=0.8&question=own&pin=default.gamma%3D0.8$"))
-    expect(shown(page, "Discount")).to_have_text("0.8")
+    expect_slider(page, "Discount", "0.8")
 
 
 def test_a_tap_replays_a_cell_on_screen_every_time(phone):
