@@ -122,15 +122,14 @@ def test_one_pass_through_the_app(page):
 
 def test_the_sidebar_follows_presets_and_the_back_button(page):
     visit(page, "/?gamma=0.9")
-    gamma = shown(page, "Discount")
     page.get_by_role("combobox", name="Preset").click()
     page.get_by_role("option", name="tuned").click()
     page.wait_for_url("**/?preset=tuned")
     settle(page)
-    expect(gamma).to_have_text("0.99")
+    expect_slider(page, "Discount", "0.99")
     page.go_back()
     settle(page)
-    expect(gamma).to_have_text("0.9")
+    expect_slider(page, "Discount", "0.9")
 
 
 def test_back_and_forward_retrace_every_step_down_to_the_defaults(page):
