@@ -52,6 +52,7 @@ class _Kernel(_Dispatcher):
             if gc.isenabled():
                 afterwards.callback(gc.enable)
                 gc.disable()
+            _admit_portable()
             return super().compile(signature)
 
     def part(self, arguments: Types) -> Any:
@@ -85,6 +86,13 @@ def _admit(function: Callable[..., Any], stand_in: _Kernel) -> None:
     stand_in.typingctx.insert_global(function, types.Dispatcher(stand_in))
 
 
+def _admit_portable() -> None:
+    """Let kernels call the functions that have been marked `portable`."""
+    while MARKED:
+        function = MARKED.pop()
+        _admit(function, _Kernel(function, inline=True))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on its first call. Its caller provides every array."""
     return cast(Function, _Kernel(function, inline=False))
@@ -93,13 +101,6 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small function into the body of each kernel that calls it."""
     return cast(Function, _Kernel(function, inline=True))
-
-
-def admit_portable() -> None:
-    """Let kernels call the functions that have been marked `portable`."""
-    while MARKED:
-        function = MARKED.pop()
-        _admit(function, _Kernel(function, inline=True))
 
 
 def dispatched(declaration: Function) -> Function:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-MARKED: list[Callable[..., Any]] = []  # `jit.admit_portable` empties it
+MARKED: list[Callable[..., Any]] = []  # `jit` empties it before it compiles
 
 
 def portable(function: Function) -> Function:

@@ -5,10 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import admit_portable, inlined
+from .jit import inlined
 from .scalars import cos
-
-admit_portable()
 
 Streams = NDArray[np.uint64]
 

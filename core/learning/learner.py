@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compute.jit import admit_portable, inlined, kernel
+from ..compute.jit import inlined, kernel
 from ..compute.portable import portable
 from ..compute.simd import Floats, aligned_zeros
 from ..compute.streams import Streams, new_streams
@@ -202,6 +202,3 @@ def record(learner: Learner, batch: Records) -> None:
     if 0 <= slot < len(history.moments) and history.moments[slot].steps == 0:
         history.moments[slot].steps, history.moments[slot].episodes = clock.steps, clock.episodes
         keep_checkpoint(history, slot, learner.actor.params, learner.critic.params)
-
-
-admit_portable()

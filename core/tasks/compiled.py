@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from ..compute.jit import admit_portable, dispatched, inlined
+from ..compute.jit import dispatched, inlined
 from .task import CUT_OFF, RUNNING, State, terminated
-
-admit_portable()
 
 
 @dispatched
