@@ -119,6 +119,38 @@ def test_code_that_separate_processes_compiled_for_tuples_of_one_class_is_kept_a
     assert outcome(script, tmp_path / "cache") == "True 0"
 
 
+RECORDS = """
+import sys
+import numpy as np
+from core.compute.jit import kernel
+
+@kernel
+def is_three(rows):
+    return rows[0].x == 3
+
+@kernel
+def first(rows):
+    return is_three(rows)
+
+print(all([first(np.array([(3,)], [("x", kind)])) for kind in sys.argv[1:]]), len(first.stats.cache_misses))
+"""
+
+
+def test_what_a_kernel_calls_is_kept_apart_though_separate_processes_gave_it_one_name(script, tmp_path):
+    """Numba names a record's type by a counter, which reaches the same number in both."""
+    script.write_text(RECORDS)
+    for kind in ("int64", "float64"):
+        assert finish(start(script, tmp_path / "cache", kind)) == "True 1"
+    assert outcome(script, tmp_path / "cache") == "True 0"
+
+
+def test_a_kernel_that_another_calls_can_print_whether_compiled_or_loaded(script, tmp_path):
+    script.write_text(KERNELS.replace("    return x * x", "    print('square of', x)\n    return x * x"))
+    for ending in ("compiled", "loaded"):
+        lines = outcome(script, tmp_path / "cache").splitlines()
+        assert (lines[0], lines[-1]) == ("square of 3", f"25 25.0 {ending}")
+
+
 def test_two_processes_fill_and_heal_one_cache_together(script, tmp_path):
     for _ in range(2):
         for file in (tmp_path / "cache").glob("*/*"):

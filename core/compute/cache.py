@@ -20,6 +20,8 @@ import numba
 from numba.core import caching
 from platformdirs import user_cache_dir
 
+from . import pipeline
+
 numba_config: Any = numba.config
 
 
@@ -79,6 +81,15 @@ class _Locator(caching.UserProvidedCacheLocator):
 
 class _Format(caching.CompileResultCacheImpl):
     _locator_classes = [_Locator]  # noqa: RUF012
+
+    def reduce(self, result: Any) -> Any:
+        """With the code that it calls, so that no file depends on another."""
+        return result.library.callees, super().reduce(result)
+
+    def rebuild(self, context: Any, saved: Any) -> Any:
+        callees, own = saved
+        pipeline.load(callees, context.codegen())
+        return super().rebuild(context, own)
 
 
 class _Files(caching.IndexDataCacheFile):

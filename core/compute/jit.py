@@ -16,7 +16,7 @@ from numba.core.typing import make_concrete_template
 
 from . import head_start
 from .cache import Cache
-from .pipeline import Part, Whole
+from .pipeline import Called, Entry, Inlined
 from .portable import MARKED, Function
 
 Types = tuple[Any, ...]
@@ -36,13 +36,14 @@ _OPTIONS = {
 
 
 class _Kernel(_Dispatcher):
-    """A function that is compiled as a `Whole` when Python calls it, and as a `Part` when a kernel does."""
+    """A function that is compiled as an `Entry` when Python calls it, and as a part when a kernel does."""
 
     def __init__(self, function: Callable[..., Any], inline: bool) -> None:
         options = _OPTIONS | {"forceinline": inline}
-        super().__init__(function, targetoptions=options, pipeline_class=Whole)
+        super().__init__(function, targetoptions=options, pipeline_class=Entry)
         self._cache = Cache(function)
-        self._part_compiler = type(self._compiler)(function, self.targetdescr, options, {}, Part)
+        steps = Inlined if inline else Called
+        self._part_compiler = type(self._compiler)(function, self.targetdescr, options, {}, steps)
         self._parts: dict[Types, Any] = {}
 
     def compile(self, signature: Any) -> Any:

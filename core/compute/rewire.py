@@ -1,7 +1,7 @@
 """Replace a stage of a compiled function from outside, as `unittest.mock.patch` would in plain Python."""
 
 import dis
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -11,10 +11,11 @@ from numba.extending import is_jitted
 from .jit import inlined, kernel
 
 
-def rewired(function: Any, label: str, swaps: Mapping[Any, Any]) -> Any:
-    """A copy of a kernel in which each call to a key of `swaps`, however deep, goes to its value.
+def rewiring(label: str, swaps: Mapping[Any, Any]) -> Callable[[Any], Any]:
+    """What copies a kernel, so that each call to a key of `swaps`, however deep, goes to its value.
 
-    A replacement can itself call the stage that it replaces. `label` names the copy in the cache.
+    A replacement can itself call the stage that it replaces. `label` names the copies in the cache.
+    Kernels that share a stage share its copy, so it is compiled once.
     """
 
     @cache
@@ -33,4 +34,4 @@ def rewired(function: Any, label: str, swaps: Mapping[Any, Any]) -> Any:
         twin.__qualname__ = f"{source.__qualname__}_{label}"
         return (inlined if caller.targetoptions.get("forceinline") else kernel)(twin)
 
-    return copy(function)
+    return copy

@@ -3,7 +3,6 @@
 import math
 from collections import namedtuple
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..compute.callback import Callback, call
 from ..compute.jit import inlined, kernel
-from ..compute.rewire import rewired
+from ..compute.rewire import rewiring
 from ..errors import Refusal
 from ..nn.nets import Net, Records
 from ..settings.config import Config
@@ -160,9 +159,7 @@ def _ask_for_credit(learner: Any, batch: Records, lam: float) -> None:
             column += 1
 
 
-@cache
-def _loop(algorithm: str) -> Any:
-    return rewired(ALGORITHMS[algorithm].train, "asking", {assign_credit: _ask_for_credit})
+_asking = rewiring("asking", {assign_credit: _ask_for_credit})
 
 
 def with_estimator(
@@ -178,7 +175,7 @@ def with_estimator(
     asking = Asking._make([*learner, table, callback.address])
 
     def train(pause_at: int) -> None:
-        _loop(config.algorithm)(asking, pause_at)
+        _asking(ALGORITHMS[config.algorithm].train)(asking, pause_at)
         if callback.error:
             raise callback.error
 

@@ -5,12 +5,12 @@ the ones in this folder. All mistakes share one compiled loop, in which `made` s
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...compute.rewire import rewired
+from ...compute.rewire import rewiring
 from ...settings.config import Config
 from ...settings.mistakes import MISTAKES
 from .. import history, learner, losses, rollout
@@ -27,6 +27,7 @@ _SWAPS = {
     losses.policy_gradient: gradients.policy_gradient,
     history.add_shift: gradients.add_shift,
 }
+stage = rewiring("mistaken", _SWAPS)  # an algorithm's `train`, for a `mistaken` learner
 _FLAGS = np.dtype([(name.replace("-", "_"), "?") for name in MISTAKES])
 
 
@@ -56,12 +57,6 @@ def mistaken(honest: Learner, mistake: str) -> Any:
     }
     sizes = np.zeros(batches.KEPT_BATCHES, np.int64)
     return batches.Mistaken._make([*honest._replace(**changed), made, old, sizes])
-
-
-@cache
-def stage(function: Any) -> Any:
-    """An algorithm's `train`, or its `update`, for a `mistaken` learner."""
-    return rewired(function, "mistaken", _SWAPS)
 
 
 def with_mistake(honest: Learner, config: Config) -> Callable[[int], None]:
