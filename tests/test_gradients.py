@@ -12,7 +12,7 @@ import core
 from core.compute import sparse
 from core.compute.simd import LANES
 from core.compute.streams import new_streams
-from core.experiments.policy import NetPolicy
+from core.experiments.policy import Critic, NetPolicy
 from core.files.onnx.export import policy_to_onnx
 from core.learning import losses
 from core.learning.returns import step_type
@@ -21,7 +21,7 @@ from core.nn.distributions import distribution_for
 from core.nn.optimisers import descend, new_optimiser
 from core.nn.weights import architectures
 
-SHAPES = [(), (1,), (7,), (64,), (100, 3), (5, 70, 9), (64, 50, 64)]
+SHAPES = [(), (1,), (7,), (64,), (100,), (100, 3), (5, 70, 9), (64, 50, 64)]
 COIN = distribution_for(core.TASKS["cartpole"])
 
 
@@ -38,6 +38,7 @@ def setup(hidden, activation, which, size=75, **settings):
     shape, task = architectures(config)[which], core.TASKS[config.task]
     shape = replace(shape, sizes=(shape.sizes[0], *hidden, shape.sizes[-1]))
     weights = (shape.initial_weights(rng) + rng.normal(0, 0.1, shape.weight_count)).astype(np.float32)
+    shape.split(weights)[-1][0][:, shape.sizes[-1] - shape.constant_outputs :] = 0
     batch = np.zeros(size, step_type(task))
     batch["inputs"] = rng.normal(0, 0.7, batch["inputs"].shape)
     batch["advantage"], batch["target"] = rng.normal(size=size), rng.normal(20, 9, size)
@@ -92,6 +93,28 @@ def test_policy_gradient(hidden, activation, clip, bonus, task):
     net = shape.build(weights)
     losses.policy_gradient(net, distribution_for(core.TASKS[task]), batch, clip or losses.NO_CLIP, bonus)
     assert_matches_finite_differences(net, shape, weights, loss)
+
+
+@pytest.mark.parametrize("hidden", SHAPES)
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_one_sigma_for_all_states_has_the_gradient_of_a_sigma_with_no_weights(hidden, activation):
+    shape, weights, batch = setup(hidden, activation, 0, task="pendulum")
+    assert shape.constant_outputs == 1
+    grads = []
+    for each in (shape, replace(shape, constant_outputs=0)):
+        losses.policy_gradient(net := each.build(weights), gaussian.Gaussian(True), batch, 0.2, 0.3)
+        grads.append(net.grads[shape.places])
+    shape.split(grads[1])[-1][0][:, gaussian.SIGMA] = 0
+    np.testing.assert_allclose(*grads, rtol=1e-3, atol=1e-5 * np.abs(grads).max())
+
+
+def test_tanh_is_within_two_millionths_and_never_past_one():
+    shape = replace(architectures(core.Config(activation="tanh"))[1], sizes=(4, 1, 1), input_scale=(1.0,) * 4)
+    weights = np.array([1, 0, 0, 0, 0, 1, 0], "f4")
+    z = np.concatenate([np.linspace(-12, 12, 200_001), [-1e6, 1e-20, 1e6]]).astype("f4")
+    tanh = Critic(shape, weights).outputs(np.outer(z, [1, 0, 0, 0]))[:, 0]
+    np.testing.assert_allclose(tanh, np.tanh(z.astype(float)), rtol=2e-6)
+    assert np.abs(tanh).max() <= 1
 
 
 @pytest.mark.parametrize("hidden", SHAPES)
@@ -201,7 +224,7 @@ def test_a_state_has_the_same_probability_alone_and_in_a_batch(hidden, activatio
     np.testing.assert_allclose(together, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("rows", [1, 5, 63, 64])
+@pytest.mark.parametrize("rows", [1, 2, 5, 63, 64])
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_products_that_skip_zeros_equal_numpys(rows, share):
     rng = np.random.default_rng(rows)

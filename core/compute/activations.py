@@ -13,11 +13,11 @@ def activate(z: Strip, activation: int) -> Strip:
         return z
     if activation == RELU:
         return at_least(z, 0.0)
-    # Lambert's continued fraction for tanh, cut at nine terms: within 1e-5, and it vectorises.
-    z = at_most(at_least(z, -6.25), 6.25)
+    # A ratio of polynomials, fitted for the least worst relative error: within 2e-6, and it vectorises.
+    z = at_most(at_least(z, -7.0), 7.0)
     s = z * z
-    above = (((s + 990.0) * s + 135135.0) * s + 4729725.0) * s + 34459425.0
-    below = (((45.0 * s + 13860.0) * s + 945945.0) * s + 16216200.0) * s + 34459425.0
+    above = ((0.02775204 * s + 15.925975) * s + 855.79397) * s + 6945.2183
+    below = ((s + 146.90252) * s + 3170.8154) * s + 6945.2254
     return z * above / below
 
 

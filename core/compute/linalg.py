@@ -6,20 +6,9 @@ Every matrix that is read or written in strips has contiguous rows, padded to wh
 from . import sparse
 from .activations import LINEAR, activate, activate_backward
 from .jit import inlined
-from .simd import (
-    LANES,
-    Floats,
-    Strip,
-    add_products,
-    f32,
-    load,
-    no_products,
-    store,
-    total,
-    transpose_tile,
-    zeros_like,
-)
-from .views import transposed
+from .lanes import add_products, no_products, total, transpose_tile
+from .simd import LANES, Floats, Strip, f32, load, store, zeros_like
+from .views import matrix, transposed
 
 
 @inlined
@@ -124,7 +113,7 @@ def column_sum(a: Floats, k: int) -> float:
 
 @inlined
 def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
-    """`out = a @ b.T + c`, for a `b` of few rows."""
+    """`out = a @ b.T + c`, for a `b` of few rows. Any that it lacks count as zeros."""
     for k in range(len(b)):
         first = load(b, k, 0)
         for i in range(len(a)):
@@ -132,15 +121,19 @@ def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
             for j in range(LANES, a.shape[1], LANES):
                 products = add_products(products, load(a, i, j), load(b, k, j))
             out[i, k] = total(products) + c[i, k]
+    for k in range(len(b), out.shape[1]):
+        for i in range(len(a)):
+            out[i, k] = c[i, k]
 
 
 @inlined
-def dot(a: Floats, i: int, b: Floats, k: int) -> float:
-    """`a[i] @ b[k]`."""
-    products = no_products()
-    for j in range(0, a.shape[1], LANES):
-        products = add_products(products, load(a, i, j), load(b, k, j))
-    return total(products)
+def sum_of_squares(flat: Floats) -> float:
+    """`flat @ flat`."""
+    row = matrix(flat, 0, 1, len(flat))
+    squares = zeros_like(load(row, 0, 0))
+    for j in range(0, len(flat), LANES):
+        squares += load(row, 0, j) * load(row, 0, j)
+    return total(squares)
 
 
 @inlined

@@ -27,7 +27,6 @@ f32: Any = np.float32  # one double in a loop would halve its speed
 # As wide as it can be while the running sums of four rows still fit in the registers.
 LANES = 64 if "+avx512f" in (numba_config.CPU_FEATURES or get_host_cpu_features()) else 16
 ROW = 64  # a strip for work on one row at a time
-PART = 16  # a strip of partial sums
 
 
 def padded(width: int) -> int:
@@ -41,19 +40,19 @@ def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     return np.ndarray(shape, dtype, spare, offset=-spare.ctypes.data % 64)
 
 
-class _StripType(types.Type):
+class StripType(types.Type):
     def __init__(self, lanes: int) -> None:
         super().__init__(f"{__name__}.strip{lanes}")
         self.vector = ir.VectorType(ir.FloatType(), lanes)
 
 
-@register_model(_StripType)
+@register_model(StripType)
 class _StripModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, strip: _StripType) -> None:
+    def __init__(self, manager: Any, strip: StripType) -> None:
         super().__init__(manager, strip, strip.vector)
 
 
-def _as_strip(context: Any, builder: Any, value: Any, kind: Any, strip: _StripType) -> Any:
+def _as_strip(context: Any, builder: Any, value: Any, kind: Any, strip: StripType) -> Any:
     """A strip as it is, or a number repeated in every lane."""
     if kind == strip:
         return value
@@ -62,11 +61,7 @@ def _as_strip(context: Any, builder: Any, value: Any, kind: Any, strip: _StripTy
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), strip.vector.count)(None))
 
 
-def _lanes(chosen: range) -> Any:
-    return ir.VectorType(ir.IntType(32), len(chosen))(list(chosen))
-
-
-def _address(context: Any, builder: Any, kinds: Any, arguments: Any, strip: _StripType) -> Any:
+def address(context: Any, builder: Any, kinds: Any, arguments: Any, strip: StripType) -> Any:
     matrix_type = kinds[0]
     matrix = context.make_array(matrix_type)(context, builder, arguments[0])
     row, column = (context.cast(builder, arguments[i], kinds[i], types.intp) for i in (1, 2))
@@ -78,19 +73,19 @@ def _address(context: Any, builder: Any, kinds: Any, arguments: Any, strip: _Str
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, signature.args, arguments, signature.return_type), align=4)
+    return builder.load(address(context, builder, signature.args, arguments, signature.return_type), align=4)
 
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]`, for a matrix whose rows are contiguous."""
-    return _StripType(LANES)(matrix, row, column), _load
+    return StripType(LANES)(matrix, row, column), _load
 
 
 @intrinsic
 def load_row(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + ROW]`."""
-    return _StripType(ROW)(matrix, row, column), _load
+    return StripType(ROW)(matrix, row, column), _load
 
 
 @intrinsic
@@ -98,35 +93,20 @@ def store(_: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
     """`matrix[row, column : column + len(strip)] = strip`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature.args, arguments, strip), align=4)
+        builder.store(arguments[3], address(context, builder, signature.args, arguments, strip), align=4)
 
     return types.none(matrix, row, column, strip), generate
 
 
 @intrinsic
-def transpose_tile(_: Any, matrix: Any, row: Any, column: Any, out: Any) -> Any:
-    """`out[column : column + 8, row : row + 8] = matrix[row : row + 8, column : column + 8].T`."""
+def add_to(_: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
+    """`matrix[row, column : column + len(strip)] += strip`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        source, i, j, target = arguments
+        place = address(context, builder, signature.args, arguments, strip)
+        builder.store(builder.fadd(builder.load(place, align=4), arguments[3]), place, align=4)
 
-        def line(kind: Any, array: Any, first: Any, offset: int, column: Any) -> Any:
-            place = array, builder.add(first, first.type(offset)), column
-            return _address(context, builder, (kind, types.intp, types.intp), place, _StripType(8))
-
-        parts = [builder.load(line(matrix, source, i, k, j), align=4) for k in range(8)]
-        while len(parts) > 1:
-            both = _lanes(range(2 * parts[0].type.count))
-            parts = [builder.shuffle_vector(a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-        [tile] = parts
-        for k in range(8):
-            builder.store(
-                builder.shuffle_vector(tile, tile, _lanes(range(k, 64, 8))),
-                line(out, target, j, k, i),
-                align=4,
-            )
-
-    return types.none(matrix, types.intp, types.intp, out), generate
+    return types.none(matrix, row, column, strip), generate
 
 
 @intrinsic
@@ -135,70 +115,18 @@ def zeros_like(_: Any, strip: Any) -> Any:
     return strip(strip), lambda *_: strip.vector(None)
 
 
-@intrinsic
-def no_products(_: Any) -> Any:
-    """The partial sums that `add_products` starts from.
-
-    LLVM cannot drop these zeros, so it never has a bare product, which it might fuse into `total` in one
-    place and not in another.
-    """
-    sums = _StripType(PART)
-    return sums(), lambda *_: sums.vector(None)
-
-
-@intrinsic
-def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
-    """`sums + (a * b).reshape(-1, PART).sum(axis=0)`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(sums.vector, [sums.vector] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, shape, f"llvm.fmuladd.v{PART}f32")
-        result, *factors = arguments
-        for first in range(0, a.vector.count, PART):
-            lanes = _lanes(range(first, first + PART))
-            result = builder.call(
-                multiply_add, [*(builder.shuffle_vector(x, x, lanes) for x in factors), result]
-            )
-        return result
-
-    return sums(sums, a, b), generate
-
-
-@intrinsic
-def total(_: Any, strip: Any) -> Any:
-    """The sum of a strip's lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), strip.vector])
-        name = f"llvm.vector.reduce.fadd.v{strip.vector.count}f32"
-        reduce = cgutils.get_or_insert_function(builder.module, shape, name)
-        return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
-
-    return types.float32(strip), generate
-
-
-@intrinsic
-def nonzero_bits(_: Any, row: Any) -> Any:
-    """An integer whose bit k says whether lane k of a row is not zero."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(builder.fcmp_unordered("!=", arguments[0], row.vector(None)), ir.IntType(ROW))
-
-    return types.uint64(row), generate
-
-
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     """Let `function` take two strips, or a strip and a number, and act lane by lane."""
 
     @type_callable(function)
     def result_type(_: Any) -> Any:
-        return lambda left, right: next((x for x in (left, right) if isinstance(x, _StripType)), None)
+        return lambda left, right: next((x for x in (left, right) if isinstance(x, StripType)), None)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
         return emit(builder, *(_as_strip(context, builder, *pair, signature.return_type) for pair in pairs))
 
-    for operands in (_StripType, _StripType), (_StripType, types.Number), (types.Number, _StripType):
+    for operands in (StripType, StripType), (StripType, types.Number), (types.Number, StripType):
         lower_builtin(function, *operands)(generate)
 
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from .activations import RELU, activate, activate_backward
 from .jit import inlined, kernel
-from .simd import LANES, ROW, Floats, Strip, load_row, nonzero_bits, store, zeros_like
-from .views import local_words
+from .lanes import nonzero_bits
+from .simd import LANES, ROW, Floats, Strip, add_to, load_row, store, zeros_like
+from .views import local_words, transposed
 
-ONE = np.uint64(1)
+ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
 @inlined
@@ -39,6 +40,20 @@ def _add_rows(sums: Strip, factors: Floats, bits: np.uint64, b: Floats) -> Strip
 
 
 @inlined
+def _two_rows(a: Floats, bits: NDArray[np.uint64], b: Floats, i: int, start: Strip) -> tuple[Strip, Strip]:
+    """Rows i and i + 1 of `a @ b`. Where neither has a zero they share a load, if registers allow.
+
+    That changes the order of a row's sum, so it is no use for a forward pass.
+    """
+    first, second, upper, lower = start, start, a[i], a[i + 1]
+    left = shared = bits[i] & bits[i + 1] if LANES == ROW else ZERO
+    while left:
+        second, _ = _add_row(second, lower, left, b)
+        first, left = _add_row(first, upper, left, b)
+    return _add_rows(first, upper, bits[i] ^ shared, b), _add_rows(second, lower, bits[i + 1] ^ shared, b)
+
+
+@inlined
 def _find_nonzeros(a: Floats, bits: NDArray[np.uint64]) -> None:
     """For all rows at once, so that no row has to wait for its own."""
     for i in range(len(a)):
@@ -53,15 +68,26 @@ def multiply_add(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
         store(out, i, 0, activate(_add_rows(load_row(c, i, 0), a[i], bits[i], b), RELU))
 
 
+@inlined
+def _back(delta: Strip, h: Floats, i: int) -> Strip:
+    delta = activate_backward(load_row(h, i, 0), delta, RELU)
+    store(h, i, 0, delta)
+    return delta
+
+
 @kernel
 def multiply_back(a: Floats, b: Floats, h: Floats, sums: Floats) -> None:
     bits = local_words()
     _find_nonzeros(a, bits)
-    for i in range(len(h)):
-        row = load_row(h, i, 0)
-        delta = activate_backward(row, _add_rows(zeros_like(row), a[i], bits[i], b), RELU)
-        store(h, i, 0, delta)
-        store(sums, 0, 0, load_row(sums, 0, 0) + delta)
+    column = load_row(sums, 0, 0)
+    zero = zeros_like(column)
+    for i in range(0, len(h) - 1, 2):
+        first, second = _two_rows(a, bits, b, i, zero)
+        column += _back(first, h, i)
+        column += _back(second, h, i + 1)
+    if len(h) % 2:
+        column += _back(_add_rows(zero, a[-1], bits[len(h) - 1], b), h, len(h) - 1)
+    store(sums, 0, 0, column)
 
 
 @inlined
@@ -85,5 +111,7 @@ def add_transposed_product(a: Floats, b: Floats, out: Floats) -> None:
     bits[len(a) :] = 0
     _find_nonzeros(a, bits)
     _transpose(bits)
-    for k in range(ROW):
-        store(out, k, 0, _add_rows(load_row(out, k, 0), a[:, k], bits[k], b))
+    for k in range(0, ROW, 2):
+        first, second = _two_rows(transposed(a), bits, b, k, zeros_like(load_row(out, k, 0)))
+        add_to(out, k, 0, first)
+        add_to(out, k + 1, 0, second)

@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from .jit import inlined, intrinsic
+from .simd import LANES
 
 # The type of a batch's `inputs` too, so that one compiled version of each product serves all.
 _MATRIX = types.Array(types.float32, 2, "A", aligned=False)
@@ -74,6 +75,18 @@ def local_words(_: Any) -> Any:
         return array._getvalue()
 
     return words(), generate
+
+
+@intrinsic
+def local_strips(_: Any, like: Any) -> Any:
+    """Room for one more strip than the tuple `like` has items. It can stay in registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_value_type(types.float32), (like.count + 1) * LANES)
+        shape, strides = (like.count + 1, LANES), (4 * LANES, 4)
+        return _view(context, builder, data, *([*map(cgutils.intp_t, each)] for each in (shape, strides)))
+
+    return _MATRIX(like), generate
 
 
 @intrinsic

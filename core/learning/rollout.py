@@ -49,7 +49,7 @@ def new_envs(config: Config, seed: np.random.SeedSequence, log_size: int) -> Env
         reset_streams=resets,
         action_streams=actions,
         clock=np.zeros(1, CLOCK),
-        log=np.zeros(log_size, EPISODE),
+        log=np.empty(log_size, EPISODE),  # clearing megabytes that are seldom used would take longer
     )
 
 

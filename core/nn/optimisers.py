@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compute.jit import inlined, kernel
-from ..compute.linalg import dot
+from ..compute.linalg import sum_of_squares
 from ..compute.simd import Floats, aligned_zeros, f32
-from ..compute.views import matrix
 
 ADAM, RMSPROP, SGD = range(3)
 OPTIMISERS = {"adam": ADAM, "rmsprop": RMSPROP, "sgd": SGD}
@@ -30,8 +29,7 @@ def new_optimiser(name: str, epsilon: float, size: int) -> Optimiser:
 
 @inlined
 def norm(grads: Floats) -> float:
-    row = matrix(grads, 0, 1, len(grads))
-    return math.sqrt(dot(row, 0, row, 0))
+    return math.sqrt(sum_of_squares(grads))
 
 
 @inlined

@@ -5,7 +5,7 @@ its (inputs, units) matrix row by row, then its biases.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +33,7 @@ class Architecture:
     constant_outputs: int = 0
     physics: Changes = ()  # to the task's constants, with which it was trained
 
-    @property
+    @cached_property
     def weight_count(self) -> int:
         return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
 
@@ -80,15 +80,19 @@ class Architecture:
         widest = padded(max(self.sizes))
         params, grads, flipped = aligned_zeros(3, size)
         params[places] = weights
+        is_softmax = self.sizes[-1] > 1 and not TASKS[self.task].actions.is_continuous
+        head_rows = self.sizes[-1] - self.constant_outputs - is_softmax
         return Net(
             layers,
             ACTIVATIONS[self.activation],
             self.input_scale,
             self.output_scale,
-            self.constant_outputs,
+            head_rows,
+            is_softmax,
             params,
             grads,
             flipped,
+            head=aligned_zeros(head_rows * widest),
             inputs=np.zeros((CHUNK, self.sizes[0]), np.float32),
             activations=aligned_zeros(len(layers), CHUNK * widest),
             outputs=np.zeros((CHUNK, self.sizes[-1]), np.float32),
