@@ -39,7 +39,7 @@ class _Address(models.PrimitiveModel):
 
     def from_argument(self, builder: Any, address: Any) -> Any:
         """Tell LLVM that the fields are there and never change, so that it can read them before a loop."""
-        address.add_attribute("noalias")
+        address.attributes.update({"noalias", "readonly"})
         address.attributes.dereferenceable = registry.cpu_target.target_context.get_abi_sizeof(self._fields)
         return address
 

@@ -20,7 +20,7 @@ from ..compute.linalg import (
 )
 from ..compute.simd import Floats
 from ..compute.views import matrix, repeated
-from .shortcuts import complete_head_gradient, is_shallow, refresh_head, shallow_backward
+from . import shallow
 
 CHUNK = 64  # the most rows that `sparse` takes
 
@@ -35,12 +35,11 @@ class Net(NamedTuple):
     activation: int
     input_scale: tuple[float, ...]  # a tuple, so that the number of inputs is known while compiling
     output_scale: float
-    head_rows: int  # the outputs after these are a bias alone, the same in every state
-    is_softmax: bool
+    constant_outputs: int  # this many of the last outputs are a bias alone, the same in every state
+    two_logits: bool  # whether the outputs go to a softmax over two actions
     params: Floats
     grads: Floats
     flipped: Floats  # the weights between hidden layers, transposed for the backward pass
-    head: Floats  # the output layer's weights, as both passes read them
     inputs: Floats  # (CHUNK, inputs): room for inputs that are not part of a batch
     activations: Floats  # for each hidden layer, its output h, until `backward` overwrites it
     outputs: Floats  # (CHUNK, outputs)
@@ -68,7 +67,6 @@ def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> No
 def _forward(net: Net, inputs: Floats, rows: int) -> None:
     """Each hidden layer in turn, and then outputs = h W + b."""
     depth = len(net.layers) - 1
-    refresh_head(net)
     h = matrix(net.activations[0], 0, rows, net.layers[min(depth, 1)].inputs)
     if depth:
         _hidden_layer(net, 0, inputs, rows, len(net.input_scale))
@@ -81,7 +79,7 @@ def _forward(net: Net, inputs: Floats, rows: int) -> None:
         h = matrix(net.activations[index], 0, rows, net.layers[index].units)
 
     head = net.layers[depth]  # it has only a few units, so each one's weights form a row
-    weights = matrix(net.head, 0, net.head_rows, head.inputs)
+    weights = matrix(net.params, head.weights, head.units - net.constant_outputs, head.inputs)
     multiply_transposed(h, weights, repeated(net.params, head.biases, rows, head.units), net.outputs)
 
 
@@ -121,16 +119,13 @@ def backward(net: Net, inputs: Floats) -> None:
     head = net.layers[depth]  # the output layer is stored as Wᵀ, so its gradient is δᵀ h
     delta = matrix(net.slopes, 0, rows, head.units)
     h = matrix(net.activations[max(depth - 1, 0)], 0, rows, head.inputs)
-    flipped = matrix(net.head, 0, net.head_rows, head.inputs)
-    weight_grads = matrix(net.grads, head.weights, net.head_rows, head.inputs)
     for unit in range(head.units):
         net.grads[head.biases + unit] += column_sum(delta, unit)
-    if is_shallow(net):
-        shallow_backward(net, inputs, h, delta, flipped, weight_grads)
-        complete_head_gradient(net)
+    if shallow.applies(net):  # the same result as below, sooner
+        shallow.add_gradient(net, inputs, h, delta)
         return
-    add_transposed_product(delta, h, weight_grads, LINEAR)
-    complete_head_gradient(net)
+    flipped = matrix(net.params, head.weights, head.units - net.constant_outputs, head.inputs)
+    add_transposed_product(delta, h, matrix(net.grads, head.weights, len(flipped), head.inputs), LINEAR)
 
     for index in range(depth - 1, -1, -1):
         layer = net.layers[index]

@@ -80,19 +80,16 @@ class Architecture:
         widest = padded(max(self.sizes))
         params, grads, flipped = aligned_zeros(3, size)
         params[places] = weights
-        is_softmax = self.sizes[-1] > 1 and not TASKS[self.task].actions.is_continuous
-        head_rows = self.sizes[-1] - self.constant_outputs - is_softmax
         return Net(
             layers,
             ACTIVATIONS[self.activation],
             self.input_scale,
             self.output_scale,
-            head_rows,
-            is_softmax,
+            self.constant_outputs,
+            self.sizes[-1] == 2 and not TASKS[self.task].actions.is_continuous,
             params,
             grads,
             flipped,
-            head=aligned_zeros(head_rows * widest),
             inputs=np.zeros((CHUNK, self.sizes[0]), np.float32),
             activations=aligned_zeros(len(layers), CHUNK * widest),
             outputs=np.zeros((CHUNK, self.sizes[-1]), np.float32),
