@@ -107,18 +107,11 @@ def _warm_up(task: str) -> None:
 
 def _feed_a_child(pairs: Iterator[tuple[str, str]]) -> None:
     """If anything goes wrong, the server compiles for itself when it needs to."""
-    with (
-        suppress(OSError),
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
-        ) as child,
-    ):
+    from core.compute.head_start import python
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    idle = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0)
+    with suppress(OSError), python("-m", __name__, creationflags=idle, **pipes) as child:
         assert child.stdin and child.stdout
         if hasattr(os, "setpriority"):
             os.setpriority(os.PRIO_PROCESS, child.pid, 19)

@@ -56,7 +56,7 @@ def curves(judgement: Judgement) -> Chart:
         band = pd.DataFrame(np.vstack([grid, spread]).T, columns=band.columns).dropna()
     task = TASKS[judgement.curves[0].task]
     chance = pd.DataFrame(
-        {"y": [task.random_mean], "label": "a coin toss", "is_left": False, "is_above": True}
+        {"y": [task.random_mean], "label": "random play", "is_left": False, "is_above": True}
     )
     data = {"own": own, "band": band.astype(float), "levels": pd.concat([levels(task.name)[-1:], chance])}
     return Chart(_layout(task.score_label, clock, tuple(names)), data, "Learning curves")

@@ -7,7 +7,6 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.np.arrayobj import populate_array
 
 from .jit import inlined, intrinsic
 from .simd import LANES
@@ -16,9 +15,13 @@ from .simd import LANES
 _MATRIX = types.Array(types.float32, 2, "A", aligned=False)
 
 
-def _view(context: Any, builder: Any, data: Any, shape: list[Any], strides: list[Any]) -> Any:
-    view = context.make_array(_MATRIX)(context, builder)
-    populate_array(view, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
+def _view(
+    context: Any, builder: Any, data: Any, shape: list[Any], strides: list[Any], kind: Any = _MATRIX
+) -> Any:
+    from numba.np.arrayobj import populate_array  # slow to import, and only compiling needs it
+
+    view, size = context.make_array(kind)(context, builder), kind.dtype.bitwidth // 8
+    populate_array(view, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
     return view._getvalue()
 
 
@@ -68,11 +71,8 @@ def local_words(_: Any) -> Any:
     words = types.Array(types.uint64, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(words)(context, builder)
         data = cgutils.alloca_once(builder, cgutils.intp_t, size=64)
-        size, stride = cgutils.intp_t(64), cgutils.intp_t(8)
-        populate_array(array, data=data, shape=[size], strides=[stride], itemsize=8, meminfo=None)
-        return array._getvalue()
+        return _view(context, builder, data, [cgutils.intp_t(64)], [cgutils.intp_t(8)], words)
 
     return words(), generate
 

@@ -13,7 +13,7 @@ from .shape import Finding, Shape
 
 LABELS: dict[Finding, str] = {
     "collapsed": "Collapsed",
-    "worse-than-random": "Worse than a coin toss",
+    "worse-than-random": "Worse than random play",
     "no-learning": "Not learning",
     "slow": "Slow",
     "too-early": "Too early to tell",
@@ -21,7 +21,7 @@ LABELS: dict[Finding, str] = {
 }
 _COUNTED: dict[Finding, tuple[str, str]] = {
     "collapsed": ("collapsed", "collapsed"),
-    "worse-than-random": ("is worse than a coin toss", "are worse than a coin toss"),
+    "worse-than-random": ("is worse than random play", "are worse than random play"),
     "no-learning": ("is not learning", "are not learning"),
     "slow": ("is slow", "are slow"),
     "too-early": ("is too short to tell", "are too short to tell"),
@@ -50,7 +50,7 @@ def shown(shape: Shape) -> str:
     upto = _moment(shape, len(shape.curve.values) - 1)
     one_push = " That is what the same push every time gives." * shape.is_one_push(shape.end)
     unit = " steps" * shape.task.can_fail
-    coin = f"a coin toss {'lasts' if unit else 'scores'} {shape.chance.mean:,.0f}"
+    chance = f"random play {'lasts' if unit else 'scores'} {shape.chance.mean:,.0f}"
     match shape.finding:
         case "learns" if shape.is_at_cap and not shape.rises and shape.exceeds(shape.start, shape.chance):
             return f"It is high from its start, at {start}{unit}, and ends at {end}."
@@ -62,14 +62,16 @@ def shown(shape: Shape) -> str:
         case "collapsed":
             return f"It reached {peak}{unit} by {by}, then fell, and ends at {end}.{one_push}"
         case "worse-than-random":
-            return f"Its last quarter averages {late}{unit}, and {coin}.{one_push}"
+            return f"Its last quarter averages {late}{unit}, and {chance}.{one_push}"
         case "no-learning" if shape.exceeds(shape.late, shape.chance):
             return (
                 f"It starts at {start}{unit} and its last quarter averages {late}: no clear rise by {upto}."
             )
         case "no-learning":
-            return f"Its last quarter, up to {upto}, averages {late}{unit}: no better than chance, as {coin}."
-    return f"It is at {end}{unit} by {upto}, and {coin}. Correct code can take longer than that to move."
+            return (
+                f"Its last quarter, up to {upto}, averages {late}{unit}: no better than chance, as {chance}."
+            )
+    return f"It is at {end}{unit} by {upto}, and {chance}. Correct code can take longer than that to move."
 
 
 def cap(shape: Shape, config: Config | None) -> str:
