@@ -144,6 +144,16 @@ def test_what_a_kernel_calls_is_kept_apart_though_separate_processes_gave_it_one
     assert outcome(script, tmp_path / "cache") == "True 0"
 
 
+def test_what_one_process_compiled_for_a_caller_serves_another_caller_in_the_next(script, tmp_path):
+    outcome(script, tmp_path / "cache")
+    for file in (tmp_path / "cache").glob("*/*total*"):
+        file.unlink()
+    squares = {file: file.stat().st_ino for file in (tmp_path / "cache").glob("*/*square*")}
+    assert len(squares) == 2
+    assert outcome(script, tmp_path / "cache") == "25 25.0 compiled"
+    assert squares == {file: file.stat().st_ino for file in squares}
+
+
 def test_a_kernel_that_another_calls_can_print_whether_compiled_or_loaded(script, tmp_path):
     script.write_text(KERNELS.replace("    return x * x", "    print('square of', x)\n    return x * x"))
     for ending in ("compiled", "loaded"):

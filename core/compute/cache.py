@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import llvmlite
@@ -92,6 +93,20 @@ class _Format(caching.CompileResultCacheImpl):
         return super().rebuild(context, own)
 
 
+class _CalledFormat(_Format):
+    def get_filename_base(self, *arguments: Any) -> str:
+        return "called-" + super().get_filename_base(*arguments)
+
+    def reduce(self, result: Any) -> Any:
+        result.fndesc.typemap = result.fndesc.calltypes = None  # which may not pickle
+        return result.library.callees, result.fndesc, result.signature
+
+    def rebuild(self, context: Any, saved: Any) -> Any:
+        callees, description, signature = saved
+        library = pipeline.restored(callees, context.codegen())
+        return SimpleNamespace(library=library, fndesc=description, signature=signature)
+
+
 class _Files(caching.IndexDataCacheFile):
     """A file for each signature and CPU, named after them, that ends in its own checksum."""
 
@@ -133,3 +148,9 @@ class Cache(caching.FunctionCache):
             _prune()
         with suppress(OSError):
             return self._load_overload(signature, context)
+
+
+class CalledCache(Cache):
+    """The code that other kernels call, so that another process need not compile it again."""
+
+    _impl_class = _CalledFormat

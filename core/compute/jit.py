@@ -11,11 +11,12 @@ import numba
 from llvmlite import binding
 from numba import extending, types
 from numba.core import event, registry
+from numba.core.caching import NullCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import make_concrete_template
 
 from . import head_start
-from .cache import Cache
+from .cache import Cache, CalledCache
 from .pipeline import Called, Entry, Inlined
 from .portable import MARKED, Function
 
@@ -58,7 +59,10 @@ class _Kernel(_Dispatcher):
 
     def part(self, arguments: Types) -> Any:
         if arguments not in self._parts:
-            part = self._parts[arguments] = self._part_compiler.compile(arguments, None)
+            cache = NullCache() if self.targetoptions["forceinline"] else CalledCache(self.py_func)
+            if not (part := cache.load_overload(arguments, self.targetctx)):
+                cache.save_overload(arguments, part := self._part_compiler.compile(arguments, None))
+            self._parts[arguments] = part
             self.targetctx.insert_user_function(part.fndesc, part.fndesc, [part.library])
         return self._parts[arguments]
 

@@ -89,6 +89,14 @@ def load(callees: dict[str, Any], generator: Any) -> None:
             _set_constants(environments, generator)
 
 
+def restored(callees: dict[str, Any], generator: Any) -> _CalledLibrary:
+    """All that a caller needs of the library of a `Called` function that was cached."""
+    load(callees, generator)
+    library = _CalledLibrary(generator, "restored")
+    library.callees = callees
+    return library
+
+
 def _set_constants(environments: list[Any], generator: Any) -> None:
     """Python objects that the code refers to, such as the text of a `print`."""
     for environment in environments:
