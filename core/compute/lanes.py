@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .jit import intrinsic
-from .simd import ROW, StripType, address
+from .jit import inlined, intrinsic
+from .simd import ROW, Strip, StripType, address
 
 PART = 16  # a strip of partial sums
 
@@ -46,17 +46,32 @@ def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
     return sums(sums, a, b), generate
 
 
+def _fold(builder: Any, first: Any, second: Any, lanes: Iterable[int], gap: int) -> Any:
+    """These lanes plus those `gap` further on."""
+    low, high = (_pick(builder, first, [k + shift for k in lanes], second) for shift in (0, gap))
+    return builder.fadd(low, high)
+
+
 @intrinsic
-def total(_: Any, strip: Any) -> Any:
-    """The sum of a strip's lanes."""
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`a.sum(), b.sum(), c.sum(), d.sum()`, each in the same order. They share registers as they shrink."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), strip.vector])
-        name = f"llvm.vector.reduce.fadd.v{strip.vector.count}f32"
-        reduce = cgutils.get_or_insert_function(builder.module, shape, name)
-        return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
+    def generate(context: Any, builder: Any, signature: Any, strips: Any) -> Any:
+        while (half := strips[0].type.count // 2) >= 8:
+            strips = [_fold(builder, strip, strip, range(half), half) for strip in strips]
+        ab, cd = (_fold(builder, *pair, (0, 8, 1, 9, 4, 12, 5, 13), 2) for pair in (strips[:2], strips[2:]))
+        twice = _fold(builder, ab, cd, (0, 1, 8, 9, 4, 5, 12, 13), 2)
+        sums = _fold(builder, twice, twice, range(4), 4)
+        items = [builder.extract_element(sums, ir.IntType(32)(k)) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, items)
 
-    return types.float32(strip), generate
+    return types.UniTuple(types.float32, 4)(a, b, c, d), generate
+
+
+@inlined
+def total(strip: Strip) -> float:
+    """`strip.sum()`."""
+    return totals(strip, strip, strip, strip)[0]
 
 
 @intrinsic

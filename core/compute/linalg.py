@@ -4,11 +4,13 @@ Every matrix that is read or written in strips has contiguous rows, padded to wh
 """
 
 from . import sparse
-from .activations import LINEAR, activate, activate_backward
-from .jit import inlined
-from .lanes import add_products, no_products, total, transpose_tile
-from .simd import LANES, Floats, Strip, f32, load, store, zeros_like
-from .views import matrix, transposed
+import math
+
+from .activations import RELU, TANH, activate_backward, tanh
+from .jit import inlined, kernel
+from .lanes import add_products, no_products, total, totals, transpose_tile
+from .simd import LANES, ROW, Floats, Strip, at_least, f32, load, load_like, load_row, store, zeros_like
+from .views import local_strips, matrix, transposed
 
 
 @inlined
@@ -16,7 +18,7 @@ def _row(a: Floats, b: Floats, i: int, j: int, sums: Strip) -> Strip:
     """`sums` plus a strip of row i of `a @ b`."""
     row = a[i]
     for k in range(len(b)):
-        sums += row[k] * load(b, k, j)
+        sums += row[k] * load_like(sums, b, k, j)
     return sums
 
 
@@ -34,19 +36,36 @@ def _four_rows(a: Floats, b: Floats, i: int, j: int, sums: tuple[Strip, ...]) ->
 
 
 @inlined
-def _product(a: Floats, b: Floats, c: Floats, out: Floats, activation: int) -> None:
-    """`out = activate(a @ b + c)`, before it leaves the registers."""
+def _product(a: Floats, b: Floats, c: Floats, out: Floats, floor: float) -> None:
+    """`out = maximum(a @ b + c, floor)`, so a ReLU is applied before the sums leave the registers."""
     blocked = len(out) - len(out) % 4
-    for j in range(0, out.shape[1], LANES):
+    for j in range(0, out.shape[1] if blocked else 0, LANES):
         for i in range(0, blocked, 4):
             starts = load(c, i, j), load(c, i + 1, j), load(c, i + 2, j), load(c, i + 3, j)
             z0, z1, z2, z3 = _four_rows(a, b, i, j, starts)
-            store(out, i, j, activate(z0, activation))
-            store(out, i + 1, j, activate(z1, activation))
-            store(out, i + 2, j, activate(z2, activation))
-            store(out, i + 3, j, activate(z3, activation))
-        for i in range(blocked, len(out)):
-            store(out, i, j, activate(_row(a, b, i, j, load(c, i, j)), activation))
+            store(out, i, j, at_least(z0, floor))
+            store(out, i + 1, j, at_least(z1, floor))
+            store(out, i + 2, j, at_least(z2, floor))
+            store(out, i + 3, j, at_least(z3, floor))
+    wide = out.shape[1] - out.shape[1] % ROW
+    for i in range(blocked, len(out)):
+        for j in range(0, wide, ROW):
+            store(out, i, j, at_least(_row(a, b, i, j, load_row(c, i, j)), floor))
+        for j in range(wide, out.shape[1] if LANES < ROW else 0, LANES):
+            store(out, i, j, at_least(_row(a, b, i, j, load(c, i, j)), floor))
+
+
+@inlined
+def _floor(activation: int) -> float:
+    return 0.0 if activation == RELU else -math.inf
+
+
+@kernel
+def _tanh(z: Floats) -> None:
+    """In a pass of its own, since its constants would push a product's sums out of the registers."""
+    for i in range(len(z)):
+        for j in range(0, z.shape[1], LANES):
+            store(z, i, j, tanh(load(z, i, j)))
 
 
 @inlined
@@ -79,7 +98,26 @@ def multiply_add(a: Floats, b: Floats, c: Floats, out: Floats, activation: int) 
     if sparse.pays(b, activation):
         sparse.multiply_add(a, b, c, out)
     else:
-        _product(a, b, c, out, activation)
+        _product(a, b, c, out, _floor(activation))
+    if activation == TANH:
+        _tanh(out)
+
+
+@inlined
+def multiply_add_few(a: Floats, b: Floats, like: tuple[float, ...], out: Floats, activation: int) -> None:
+    """`out = activate(a @ b[:-1] + b[-1])`, where `a` has as few columns as `like` has items.
+
+    Then a strip of all of b's rows can stay in the registers.
+    """
+    held = local_strips(like)
+    for j in range(0, out.shape[1], LANES):
+        for k in range(len(held)):
+            store(held, k, 0, load(b, k, j))
+        for i in range(len(out)):
+            sums = _row(a, held[:-1], i, 0, load(held, len(like), 0))
+            store(out, i, j, at_least(sums, _floor(activation)))
+    if activation == TANH:
+        _tanh(out)
 
 
 @inlined
@@ -97,7 +135,7 @@ def add_transposed_product(a: Floats, b: Floats, out: Floats, activation: int) -
     if sparse.pays(out, activation):
         sparse.add_transposed_product(a, b, out)
     else:
-        _product(transposed(a), b, out, out, LINEAR)
+        _product(transposed(a), b, out, out, -math.inf)
 
 
 @inlined
@@ -114,13 +152,23 @@ def column_sum(a: Floats, k: int) -> float:
 @inlined
 def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
     """`out = a @ b.T + c`, for a `b` of few rows. Any that it lacks count as zeros."""
+    blocked = len(a) - len(a) % 4
     for k in range(len(b)):
-        first = load(b, k, 0)
-        for i in range(len(a)):
-            products = add_products(no_products(), load(a, i, 0), first)
-            for j in range(LANES, a.shape[1], LANES):
-                products = add_products(products, load(a, i, j), load(b, k, j))
-            out[i, k] = total(products) + c[i, k]
+        for i in range(0, blocked, 4):
+            p0 = p1 = p2 = p3 = no_products()
+            for j in range(0, a.shape[1], LANES):
+                strip = load(b, k, j)
+                p0 = add_products(p0, load(a, i, j), strip)
+                p1 = add_products(p1, load(a, i + 1, j), strip)
+                p2 = add_products(p2, load(a, i + 2, j), strip)
+                p3 = add_products(p3, load(a, i + 3, j), strip)
+            for row, result in enumerate(totals(p0, p1, p2, p3)):
+                out[i + row, k] = result + c[i, k]
+        for i in range(blocked, len(a)):
+            p = no_products()
+            for j in range(0, a.shape[1], LANES):
+                p = add_products(p, load(a, i, j), load(b, k, j))
+            out[i, k] = total(p) + c[i, k]
     for k in range(len(b), out.shape[1]):
         for i in range(len(a)):
             out[i, k] = c[i, k]

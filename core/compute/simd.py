@@ -89,6 +89,16 @@ def load_row(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
+def load_like(_: Any, strip: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + len(strip)]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(address(context, builder, signature.args[1:], arguments[1:], strip), align=4)
+
+    return strip(strip, matrix, row, column), generate
+
+
+@intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
     """`matrix[row, column : column + len(strip)] = strip`."""
 
@@ -145,6 +155,14 @@ def where_positive(test: Strip, strip: Strip) -> Strip:
     return np.where(test > 0, strip, 0)
 
 
+def _where_positive(builder: Any, test: Any, strip: Any) -> Any:
+    """The fence lets a number be spread over the lanes as it is loaded, and not in a further step."""
+    shape, zeros = ir.FunctionType(strip.type, [strip.type]), strip.type(None)
+    name = f"llvm.arithmetic.fence.v{strip.type.count}f32"
+    fenced = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [strip])
+    return builder.select(builder.fcmp_ordered(">", test, zeros), fenced, zeros)
+
+
 _define(operator.add, lambda ir, a, b: ir.fadd(a, b))
 _define(operator.iadd, lambda ir, a, b: ir.fadd(a, b))
 _define(operator.sub, lambda ir, a, b: ir.fsub(a, b))
@@ -152,4 +170,4 @@ _define(operator.mul, lambda ir, a, b: ir.fmul(a, b))
 _define(operator.truediv, lambda ir, a, b: ir.fdiv(a, b))
 _define(at_least, lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), b, a))
 _define(at_most, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), b, a))
-_define(where_positive, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, a.type(None)), b, a.type(None)))
+_define(where_positive, _where_positive)

@@ -18,6 +18,12 @@ def argmax(values: Floats, count: int) -> int:
 
 
 @inlined
+def one_if_equal(a: int, b: int) -> float:
+    """`float(a == b)`, without a branch, which the CPU would guess wrongly for half of all actions."""
+    return f32(1) - min(abs(f32(a) - f32(b)), f32(1))
+
+
+@inlined
 def softmax(logits: Floats, count: int, out: Floats) -> None:
     """`out = exp(logits) / Σ exp(logits)`, without overflow."""
     if count == 2:  # only the difference matters, which saves an exponential

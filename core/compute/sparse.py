@@ -8,7 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from .activations import RELU, activate, activate_backward
+from .activations import RELU, activate_backward, relu
 from .jit import inlined, kernel
 from .lanes import nonzero_bits
 from .simd import LANES, ROW, Floats, Strip, add_to, load_row, store, zeros_like
@@ -65,7 +65,7 @@ def multiply_add(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
     bits = local_words()
     _find_nonzeros(a, bits)
     for i in range(len(out)):
-        store(out, i, 0, activate(_add_rows(load_row(c, i, 0), a[i], bits[i], b), RELU))
+        store(out, i, 0, relu(_add_rows(load_row(c, i, 0), a[i], bits[i], b)))
 
 
 @inlined

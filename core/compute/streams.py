@@ -17,13 +17,25 @@ def new_streams(seed: np.random.SeedSequence, count: int) -> Streams:
 
 
 @inlined
-def uniform(streams: Streams, index: int) -> float:
-    """The next number in [0, 1) from one stream, by SplitMix64 (Steele, Lea and Flood, 2014)."""
+def _bits(streams: Streams, index: int) -> np.uint64:
+    """The next 64 bits from one stream, by SplitMix64 (Steele, Lea and Flood, 2014)."""
     streams[index] += np.uint64(0x9E3779B97F4A7C15)
     bits = streams[index]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inlined
+def uniform(streams: Streams, index: int) -> float:
+    """The next number in [0, 1) from one stream."""
+    return (_bits(streams, index) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def below(streams: Streams, index: int, count: int) -> np.uint64:
+    """The next whole number in [0, count) from one stream, for a count under 2²⁴."""
+    return (_bits(streams, index) >> np.uint64(24)) * np.uint64(count) >> np.uint64(40)
 
 
 @inlined

@@ -99,9 +99,11 @@ def _play(
                 look(actor, envs, first + row, steps[row])
             forward(actor, steps.inputs, rows)
             for row in range(rows):
-                action = sample(distribution, actor.outputs[row], envs.action_streams, first + row)
-                _act(actor, envs, first + row, action, steps[row])
+                steps[row].action = sample(distribution, actor.outputs[row], envs.action_streams, first + row)
+            for row in range(rows):
                 describe(distribution, actor.outputs[row], steps[row].pi)
+            for row in range(rows):
+                _act(actor, envs, first + row, steps[row].action, steps[row])
                 filled += 1
                 if filled == len(batch) or envs.clock[0].episodes == enough:
                     return filled

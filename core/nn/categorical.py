@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compute.jit import inlined
 from ..compute.simd import Floats, f32
-from ..compute.softmax import argmax, softmax, softmax_draw
+from ..compute.softmax import argmax, one_if_equal, softmax, softmax_draw
 from ..compute.streams import Streams
 
 TINY = f32(1e-30)  # keeps log 0 finite
@@ -41,7 +41,7 @@ def log_probability_slope(
     distribution: Categorical, outputs: Floats, pi: Floats, action: int, k: int
 ) -> float:
     """1 − πₖ for the action taken, and −πₖ for each of the others."""
-    return f32(k == action) - pi[k]
+    return one_if_equal(k, action) - pi[k]
 
 
 @inlined

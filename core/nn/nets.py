@@ -15,6 +15,7 @@ from ..compute.linalg import (
     column_sum,
     copy_transposed,
     multiply_add,
+    multiply_add_few,
     multiply_back,
     multiply_transposed,
 )
@@ -55,28 +56,22 @@ def scale_inputs(net: Net, observation: tuple[float, ...], out: Floats) -> None:
 
 
 @inlined
-def _hidden_layer(net: Net, index: int, x: Floats, rows: int, inputs: int) -> None:
-    """h = activate(x W + b). Given the first layer's `inputs` as a constant, the compiler unrolls it."""
-    layer = net.layers[index]
-    weights = matrix(net.params, layer.weights, inputs, layer.units)
-    h = matrix(net.activations[index], 0, rows, layer.units)
-    multiply_add(x, weights, repeated(net.params, layer.biases, rows, layer.units), h, net.activation)
-
-
-@inlined
 def _forward(net: Net, inputs: Floats, rows: int) -> None:
-    """Each hidden layer in turn, and then outputs = h W + b."""
+    """h = activate(x W + b) for each hidden layer in turn, and then outputs = h W + b."""
     depth = len(net.layers) - 1
     h = matrix(net.activations[0], 0, rows, net.layers[min(depth, 1)].inputs)
     if depth:
-        _hidden_layer(net, 0, inputs, rows, len(net.input_scale))
+        weights_and_biases = matrix(net.params, 0, len(net.input_scale) + 1, h.shape[1])
+        multiply_add_few(inputs, weights_and_biases, net.input_scale, h, net.activation)
     else:  # a linear network: the output layer reads the inputs, padded with zeros
         for row in range(rows):
             for i in range(len(net.input_scale)):
                 h[row, i] = inputs[row, i]
     for index in range(1, depth):
-        _hidden_layer(net, index, h, rows, h.shape[1])
-        h = matrix(net.activations[index], 0, rows, net.layers[index].units)
+        layer = net.layers[index]
+        x, h = h, matrix(net.activations[index], 0, rows, layer.units)
+        weights = matrix(net.params, layer.weights, layer.inputs, layer.units)
+        multiply_add(x, weights, repeated(net.params, layer.biases, rows, layer.units), h, net.activation)
 
     head = net.layers[depth]  # it has only a few units, so each one's weights form a row
     weights = matrix(net.params, head.weights, head.units - net.constant_outputs, head.inputs)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...compute.jit import inlined, kernel
-from ...compute.streams import Streams, uniform
+from ...compute.streams import Streams, below
 from ...nn.nets import Records
 from ..history import add_shift, bin_at
 from ..learner import (
@@ -29,7 +29,7 @@ from ..returns import standardise
 def shuffle(batch: Records, out: Records, order: NDArray[np.uint32], stream: Streams) -> None:
     """Copy the batch in a random order (the inside-out Fisher-Yates shuffle)."""
     for i in range(len(batch)):
-        j = int(uniform(stream, 0) * (i + 1))
+        j = below(stream, 0, i + 1)
         order[i] = order[j]
         order[j] = i
     for i in range(len(batch)):
