@@ -3,9 +3,9 @@
 Every matrix that is read or written in strips has contiguous rows, padded to whole strips.
 """
 
-from . import sparse
 import math
 
+from . import sparse
 from .activations import RELU, TANH, activate_backward, tanh
 from .jit import inlined, kernel
 from .lanes import add_products, no_products, total, totals, transpose_tile
@@ -176,11 +176,11 @@ def multiply_transposed(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
 
 @inlined
 def sum_of_squares(flat: Floats) -> float:
-    """`flat @ flat`."""
+    """`flat @ flat`, for a length that is a multiple of `ROW`."""
     row = matrix(flat, 0, 1, len(flat))
-    squares = zeros_like(load(row, 0, 0))
-    for j in range(0, len(flat), LANES):
-        squares += load(row, 0, j) * load(row, 0, j)
+    squares = zeros_like(load_row(row, 0, 0))
+    for j in range(0, len(flat), ROW):
+        squares += load_row(row, 0, j) * load_row(row, 0, j)
     return total(squares)
 
 

@@ -29,9 +29,9 @@ LANES = 64 if "+avx512f" in (numba_config.CPU_FEATURES or get_host_cpu_features(
 ROW = 64  # a strip for work on one row at a time
 
 
-def padded(width: int) -> int:
+def padded(width: int, strip: int = LANES) -> int:
     """The width rounded up to whole strips."""
-    return -(-width // LANES) * LANES
+    return -(-width // strip) * strip
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:

@@ -36,7 +36,7 @@ def _add_rows(sums: Strip, factors: Floats, bits: np.uint64, b: Floats) -> Strip
         sums, bits = _add_row(sums, factors, bits, b)
         if LANES == ROW and bits:  # with registers for two sums, neither waits for its last addition
             others, bits = _add_row(others, factors, bits, b)
-    return sums + others
+    return sums + others if LANES == ROW else sums
 
 
 @inlined

@@ -63,14 +63,16 @@ def policy_gradient(
         for row in range(len(chunk)):
             distributions.describe(distribution, outputs[row], pis[row])
         for row in range(len(chunk)):
-            step, output, pi = chunk[row], outputs[row], pis[row]
+            step = chunk[row]
             if clip == NO_CLIP:
-                pull = policy_loss_slope(step.advantage)
+                actor.pulls[row] = policy_loss_slope(step.advantage)
             else:
-                ratio = distributions.ratio(distribution, pi, step.pi, step.action)
-                _, pull = clipped_loss(ratio, step.advantage, clip)
+                ratio = distributions.ratio(distribution, pis[row], step.pi, step.action)
+                _, actor.pulls[row] = clipped_loss(ratio, step.advantage, clip)
+        for row in range(len(chunk)):
+            action, output, pi, pull = chunk[row].action, outputs[row], pis[row], actor.pulls[row]
             for k in range(count):
-                slope = pull * distributions.log_probability_slope(distribution, output, pi, step.action, k)
+                slope = pull * distributions.log_probability_slope(distribution, output, pi, action, k)
                 if entropy_bonus:
                     slope -= f32(entropy_bonus) * distributions.entropy_slope(distribution, output, pi, k)
                 slopes[row, k] = share * slope

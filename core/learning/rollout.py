@@ -64,14 +64,14 @@ def look(actor: Net, envs: Envs, env: int, step: Records) -> None:
 
 
 @inlined
-def _act(actor: Net, envs: Envs, env: int, action: Any, step: Records) -> None:
-    """Step one environment, and note what came of it in its row of the batch."""
-    state, reward, outcome = task.step(envs.physics, read_row(envs.states, env, envs.start_widths), action)
+def _act(actor: Net, envs: Envs, env: int, step: Records) -> None:
+    """Take the action in this row of the batch, and note there what came of it."""
+    state = read_row(envs.states, env, envs.start_widths)
+    state, reward, outcome = task.step(envs.physics, state, step.action)
     write_row(envs.states[env], state)
     envs.lengths[env] += 1
     envs.totals[env] += reward
     scale_inputs(actor, task.observe(envs.physics, state), step.next_inputs)
-    step.action = action
     step.outcome = task.capped(outcome, envs.lengths[env], envs.max_steps)
     step.reward = task.taught_reward(reward, outcome, envs.unpaid_failure)
 
@@ -95,7 +95,7 @@ def _play(
         for first in range(0, count, CHUNK):
             rows = 1 if count == 1 else min(CHUNK, count - first, len(batch) - filled)
             steps = batch[filled:]
-            for row in range(rows):
+            for row in range(rows):  # the CPU overlaps the rows of several short loops better than of one
                 look(actor, envs, first + row, steps[row])
             forward(actor, steps.inputs, rows)
             for row in range(rows):
@@ -103,7 +103,7 @@ def _play(
             for row in range(rows):
                 describe(distribution, actor.outputs[row], steps[row].pi)
             for row in range(rows):
-                _act(actor, envs, first + row, steps[row].action, steps[row])
+                _act(actor, envs, first + row, steps[row])
                 filled += 1
                 if filled == len(batch) or envs.clock[0].episodes == enough:
                     return filled

@@ -45,6 +45,7 @@ class Net(NamedTuple):
     activations: Floats  # for each hidden layer, its output h, until `backward` overwrites it
     outputs: Floats  # (CHUNK, outputs)
     pis: Floats  # room for the distribution that each row of outputs describes
+    pulls: Floats  # room for each row's ∂loss/∂log π(a|s)
     slopes: Floats  # ∂loss/∂outputs, which a loss fills in before `backward`
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compute.activations import ACTIVATIONS
-from ..compute.simd import Floats, aligned_zeros, padded
+from ..compute.simd import ROW, Floats, aligned_zeros, padded
 from ..settings.config import Config
 from ..settings.physics import Changes
 from ..tasks import TASKS
@@ -76,7 +76,7 @@ class Architecture:
     def build(self, weights: Floats) -> Net:
         """A compiled network with a copy of these weights and working memory of its own."""
         layers, places = _layout(self)
-        size = padded(int(places[-1]) + 1)
+        size = padded(int(places[-1]) + 1, ROW)
         widest = padded(max(self.sizes))
         params, grads, flipped = aligned_zeros(3, size)
         params[places] = weights
@@ -94,6 +94,7 @@ class Architecture:
             activations=aligned_zeros(len(layers), CHUNK * widest),
             outputs=np.zeros((CHUNK, self.sizes[-1]), np.float32),
             pis=np.zeros((CHUNK, self.sizes[-1]), np.float32),
+            pulls=np.zeros(CHUNK, np.float32),
             slopes=np.zeros(CHUNK * self.sizes[-1], np.float32),
         )
 
