@@ -12,7 +12,7 @@ from .activations import RELU, activate_backward, relu
 from .jit import inlined, kernel
 from .lanes import nonzero_bits
 from .simd import LANES, ROW, Floats, Strip, add_to, load_row, store, zeros_like
-from .views import local_words, transposed
+from .views import local_words, packed, transposed
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
@@ -62,7 +62,7 @@ def _find_nonzeros(a: Floats, bits: NDArray[np.uint64]) -> None:
 
 @kernel
 def multiply_add(a: Floats, b: Floats, c: Floats, out: Floats) -> None:
-    bits = local_words()
+    a, b, bits = packed(a), packed(b), local_words()
     _find_nonzeros(a, bits)
     for i in range(len(out)):
         store(out, i, 0, relu(_add_rows(load_row(c, i, 0), a[i], bits[i], b)))
@@ -77,7 +77,7 @@ def _back(delta: Strip, h: Floats, i: int) -> Strip:
 
 @kernel
 def multiply_back(a: Floats, b: Floats, h: Floats, sums: Floats) -> None:
-    bits = local_words()
+    a, b, bits = packed(a), packed(b), local_words()
     _find_nonzeros(a, bits)
     column = load_row(sums, 0, 0)
     zero = zeros_like(column)
@@ -107,7 +107,7 @@ def _transpose(bits: NDArray[np.uint64]) -> None:
 @kernel
 def add_transposed_product(a: Floats, b: Floats, out: Floats) -> None:
     """For up to 64 rows."""
-    bits = local_words()
+    a, b, bits = packed(a), packed(b), local_words()
     bits[len(a) :] = 0
     _find_nonzeros(a, bits)
     _transpose(bits)

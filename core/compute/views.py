@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 
 from .jit import inlined, intrinsic
-from .simd import LANES
+from .simd import LANES, ROW
 
 # The type of a batch's `inputs` too, so that one compiled version of each product serves all.
 _MATRIX = types.Array(types.float32, 2, "A", aligned=False)
@@ -61,6 +61,18 @@ def transposed(_: Any, a: Any) -> Any:
         array = context.make_array(a)(context, builder, arguments[0])
         shape, strides = (cgutils.unpack_tuple(builder, part)[::-1] for part in (array.shape, array.strides))
         return _view(context, builder, array.data, shape, strides)
+
+    return _MATRIX(a), generate
+
+
+@intrinsic
+def packed(_: Any, a: Any) -> Any:
+    """A `matrix` of `ROW` columns again, so that its strides are known while compiling."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(a)(context, builder, arguments[0])
+        strides = [cgutils.intp_t(4 * ROW), cgutils.intp_t(4)]
+        return _view(context, builder, array.data, cgutils.unpack_tuple(builder, array.shape), strides)
 
     return _MATRIX(a), generate
 
