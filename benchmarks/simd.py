@@ -8,7 +8,8 @@ import numpy as np
 from core.compute.activations import RELU
 from core.compute.linalg import multiply_add
 from core.compute.simd import Floats, aligned_zeros
-from core.compute.views import repeated
+from core.compute.thin import multiply_add_few
+from core.compute.views import matrix, repeated
 
 from .peak import peak_rate
 from .timing import header, row, seconds
@@ -20,7 +21,10 @@ compiled = numba.njit(fastmath=True)  # more freedom than the kernels have
 @compiled
 def in_strips(x: Floats, weights: Floats, biases: Floats, out: Floats, repeats: int) -> None:
     for _ in range(repeats):
-        multiply_add(x, weights, repeated(biases, 0, len(out), len(biases)), out, RELU)
+        if len(weights) == 4:  # a first layer, whose biases follow its weights
+            multiply_add_few(x, matrix(weights, 0, 5, len(biases)), (1.0, 1.0, 1.0, 1.0), out, RELU)
+        else:
+            multiply_add(x, weights, repeated(biases, 0, len(out), len(biases)), out, RELU)
 
 
 @compiled
@@ -51,18 +55,20 @@ def main() -> None:
     rng, peak = np.random.default_rng(0), peak_rate(1)
     header("States, inputs, units", "Strips", "Share of peak", "Plain loops take", "BLAS takes")
     for rows, inputs, units in SHAPES:
-        arrays = [
-            aligned_zeros(*shape) for shape in ((rows, inputs), (inputs, units), (units,), (rows, units))
-        ]
-        for array in arrays:
+        x, layer_weights, out = (
+            aligned_zeros(*shape) for shape in ((rows, inputs), (inputs + 1, units), (rows, units))
+        )
+        for array in (x, layer_weights):
             array[:] = rng.normal(size=array.shape)
-        x, weights, biases, out = arrays
+        weights, biases = layer_weights[:-1], layer_weights[-1]
         if inputs > 4:  # a later layer's inputs come from a ReLU
             np.maximum(x, 0, out=x)
         work, times = rows * inputs * units, []
         repeats = min(5 * 10**8 // work, 10**5)
         for layer in (in_strips, in_loops, by_blas):
-            times.append(min(seconds(partial(layer, *arrays, repeats)) for _ in range(7)) / repeats)
+            times.append(
+                min(seconds(partial(layer, x, weights, biases, out, repeats)) for _ in range(7)) / repeats
+            )
             np.testing.assert_allclose(out, np.maximum(x @ weights + biases, 0), atol=1e-3)
         strips, *others = times
         cells = (

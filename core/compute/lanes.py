@@ -59,7 +59,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, strips: Any) -> Any:
         while (half := strips[0].type.count // 2) >= 8:
             strips = [_fold(builder, strip, strip, range(half), half) for strip in strips]
-        ab, cd = (_fold(builder, *pair, (0, 8, 1, 9, 4, 12, 5, 13), 2) for pair in (strips[:2], strips[2:]))
+        ab, cd = (_fold(builder, strips[i], strips[i + 1], (0, 8, 1, 9, 4, 12, 5, 13), 2) for i in (0, 2))
         twice = _fold(builder, ab, cd, (0, 1, 8, 9, 4, 5, 12, 13), 2)
         sums = _fold(builder, twice, twice, range(4), 4)
         items = [builder.extract_element(sums, ir.IntType(32)(k)) for k in range(4)]

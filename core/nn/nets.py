@@ -10,16 +10,9 @@ import numpy as np
 
 from ..compute.activations import LINEAR
 from ..compute.jit import inlined, kernel
-from ..compute.linalg import (
-    add_transposed_product,
-    column_sum,
-    copy_transposed,
-    multiply_add,
-    multiply_add_few,
-    multiply_back,
-    multiply_transposed,
-)
+from ..compute.linalg import add_transposed_product, copy_transposed, multiply_add, multiply_back
 from ..compute.simd import Floats
+from ..compute.thin import column_sum, multiply_add_few, multiply_transposed
 from ..compute.views import matrix, repeated
 from . import shallow
 
