@@ -18,6 +18,13 @@ _PICTURE = """() => {
     const chart = document.querySelector('[data-testid=stVegaLiteChart] :is(canvas, svg.marks)');
     return chart?.toDataURL?.() ?? chart?.innerHTML;
 }"""
+# Only curves are blue, so the empty axes that show while compiling do not count.
+_HAS_CURVES = """() => {
+    const canvas = document.querySelector('[data-testid=stVegaLiteChart] canvas');
+    if (!canvas?.width) return false;
+    const column = canvas.getContext('2d').getImageData(canvas.width / 6, 0, 1, canvas.height).data;
+    return column.some((red, i) => i % 4 === 0 && column[i + 2] > red + 100);
+}"""
 
 
 def until_redrawn(page: Page, action: Callable[[], object]) -> float:
@@ -58,7 +65,7 @@ def launches(page: Page) -> None:
             start = time.perf_counter()
             with server(NUMBA_CACHE_DIR=cache) as (_, address):
                 page.goto(address)
-                page.wait_for_selector("[data-testid=stVegaLiteChart] canvas", timeout=120_000)
+                page.wait_for_function(_HAS_CURVES, polling=100, timeout=120_000)
                 row(name, f"{time.perf_counter() - start:.1f} s")
                 page.goto("about:blank")
 

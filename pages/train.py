@@ -79,7 +79,11 @@ with controls:
         format_func=learning.CLOCKS.get,
         label_visibility="collapsed",
     )
-experiment = subject.experiment(preview=lambda so_far: display.preview(learning.seeds(so_far, clock)))
+experiment = subject.experiment(
+    preview=lambda so_far: display.preview(learning.seeds(so_far, clock)),
+    # The browser fetches its charting code meanwhile.
+    placeholder=lambda: display.preview(learning.no_seeds_yet(lab.config, clock)),
+)
 task = core.TASKS[experiment.config.task]
 seeds = experiment.seeds if uploads.opened_experiment(lab) else lab.seeds.range
 with controls:

@@ -1,6 +1,7 @@
 import re
 import time
 from pathlib import Path
+from threading import Event
 
 import pytest
 from holding import hold
@@ -11,6 +12,7 @@ from core.analysis import controllers
 from core.checking import EXAMPLE
 from core.files.experiments import to_bytes
 from core.settings.questions import QUESTIONS
+from ui import waiting
 from ui.shell import PAGES
 
 ROOT = Path(__file__).parents[1]
@@ -40,6 +42,10 @@ def said(elements):
 
 def charts(app):
     return len(app.get("vega_lite_chart"))
+
+
+def described(app):
+    return " ".join(chart.proto.alt for chart in app.get("vega_lite_chart"))
 
 
 def tabs(app):
@@ -132,6 +138,31 @@ def test_a_bad_link_is_named(link, cause):
     assert cause in said(opened(**link).error)
 
 
+@pytest.mark.parametrize("task", core.TASKS)
+def test_compiling_shows_empty_axes_and_is_left_out_of_the_time_to_go(task, monkeypatch):
+    compiled, finish = Event(), Event()
+
+    def slow_train(*arguments, watch, **options):
+        compiled.wait(60)
+        watch.report(0.5)
+        finish.wait(60)
+
+    monkeypatch.setattr(core, "train", slow_train)
+    monkeypatch.setattr(waiting, "is_compiling", lambda: not compiled.is_set())
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=120)
+    app.query_params.update(task=task, seeds="1")
+    assert described(app.run()) == "Axes with no curves yet"
+    job = waiting.BOARD.find(app.session_state.tickets["Training"].key)
+    job.started -= 3600
+    assert "Compiling" in app.run().progress[0].proto.text
+    compiled.set()
+    while "50%" not in (status := app.run().progress[0].proto.text):
+        pass
+    assert re.fullmatch(r"Training: 50%, about \d+ s left", status) and not charts(app)
+    finish.set()
+    assert job.is_done(60)
+
+
 def test_a_job_past_the_limit_is_refused():
     assert "limit" in said(opened(episodes="1000000", seeds="1000").error)
 
@@ -144,7 +175,7 @@ def test_a_large_job_waits_for_a_click_survives_a_page_switch_and_can_be_stopped
     assert not app.metric and not charts(app), "the earlier result must not stand for these settings"
     assert app.button(key="start-Training").click().run().progress
     assert app.switch_page("pages/evaluate.py").run().progress
-    while not app.switch_page("pages/train.py").run().get("vega_lite_chart"):
+    while "learning curve" not in described(app.switch_page("pages/train.py").run()):
         pass
     finished(app.button(key="stop-Training").click().run())
     assert "partial" in said(app.warning)

@@ -37,12 +37,22 @@ class Job:
     watch: Watcher = field(default_factory=Watcher)
     future: Future[Any] = field(default_factory=Future)
     started: float = field(default_factory=time.monotonic)  # as if it had never paused
+    untimed: float = 0.0  # the share that was done by then
     keep_until: float = 0.0  # how long it may run on with no holder
     paused_at: float | None = None
     so_far: Any = None  # its result when it was paused
 
     def is_done(self, patience: float = 0.0) -> bool:
         return bool(wait([self.future], patience).done)
+
+    def restart_clock(self) -> None:
+        """After a wait that says nothing about the rest, such as for the compiler."""
+        self.started, self.untimed = time.monotonic(), self.watch.fraction
+
+    @property
+    def seconds_left(self) -> float | None:
+        done = self.watch.fraction - self.untimed
+        return (time.monotonic() - self.started) * (1 - self.watch.fraction) / done if done > 0.02 else None
 
     @property
     def is_paused(self) -> bool:

@@ -42,7 +42,9 @@ def _say_what_is_unusual(lab: state.Lab) -> None:
             st.info(words, icon=":material/function:")
 
 
-def experiment(preview: Callable[[Experiment], None] | None = None) -> Experiment:
+def experiment(
+    preview: Callable[[Experiment], None] | None = None, placeholder: Callable[[], None] | None = None
+) -> Experiment:
     """The experiment for the sidebar's settings. The page ends here until there is one."""
     lab = state.lab()
     _say_what_is_unusual(lab)
@@ -66,6 +68,7 @@ def experiment(preview: Callable[[Experiment], None] | None = None) -> Experimen
         size=waiting.training_size(lab.config, lab.seeds.range),
         button="Train",
         preview=preview,
+        placeholder=placeholder,
     )
 
 

@@ -1,6 +1,5 @@
 """Ask for a result from a page: start it, show its progress, and let it be stopped and continued."""
 
-import time
 import weakref
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -93,12 +92,13 @@ def obtain(
     button: str = "Run",
     unasked_seconds: float = SMALL_SECONDS,
     preview: Callable[[Result], None] | None = None,
+    placeholder: Callable[[], None] | None = None,
     **options: Any,
 ) -> Result | None:
     """`function(*arguments, **options, watch=...)`, or None while there is nothing to show for it.
 
     After Stop it gives the result so far, if the function has one. `doing` describes the work,
-    and names the view: a new job for a view replaces its last one.
+    and names the view: a new job for a view replaces its last one. `placeholder` is drawn while compiling.
     """
     key, holder = (function, *map(_key_part, (*arguments, options))), (_visitor(), doing)
     tickets: dict[str, _Ticket] = st.session_state.setdefault("tickets", {})
@@ -136,8 +136,9 @@ def obtain(
         job = claim()
         # A job that was cancelled in the meantime holds half a result, which must not pass for whole.
         if job.is_done(PATIENCE_SECONDS) and not job.watch.stopped:
+            st.empty()  # or the progress bar would stay until the rest of the page is ready
             return job.future.result()
-        _follow(claim, ticket, doing, preview)
+        _follow(claim, ticket, doing, preview, placeholder)
     return None
 
 
@@ -151,18 +152,23 @@ def require(function: Callable[..., Result], *arguments: Any, **options: Any) ->
 
 @st.fragment(run_every=0.4)
 def _follow(
-    claim: Callable[[], Job], ticket: _Ticket, doing: str, preview: Callable[[Any], None] | None
+    claim: Callable[[], Job],
+    ticket: _Ticket,
+    doing: str,
+    preview: Callable[[Any], None] | None,
+    placeholder: Callable[[], None] | None,
 ) -> None:
     if ticket.stopped:  # a poll that was already on its way must not start it again
         st.rerun()
     job = claim()  # again, since a dropped connection lets go of it
     if job.is_done():
         st.rerun()
-    fraction, elapsed = job.watch.fraction, time.monotonic() - job.started
+    fraction, seconds_left = job.watch.fraction, job.seconds_left
     if is_compiling():
+        job.restart_clock()
         status = "Compiling for this computer. It happens once, and takes up to about 10 s."
     else:
-        left = f", about {text.duration(elapsed * (1 - fraction) / fraction)} left" if fraction > 0.02 else ""
+        left = "" if seconds_left is None else f", about {text.duration(seconds_left)} left"
         status = f"{doing}: {fraction:.0%}{left}"
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         # On the left, where the toolbar of a chart below cannot cover it.
@@ -179,3 +185,5 @@ def _follow(
             st.rerun()
     elif preview and (so_far := job.watch.so_far()):
         preview(so_far)
+    elif placeholder and is_compiling():
+        placeholder()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..analysis.comparison import Comparison
 from ..analysis.curves import Clock, Curves, grid_up_to, learning_curves, sample
 from ..experiments.experiment import Checkpoint, Experiment, Run, running_mean
-from ..settings.config import GOAL
+from ..settings.config import GOAL, Config
 from ..tasks import TASKS
 from .base import BLUE, GREY, INK, ORANGE, PAGE, Chart, layout, series_colour, series_lines, table
 
@@ -155,6 +155,15 @@ def seeds(
         data | _marked(moments, clock),
         "Each seed's learning curve, with their median and middle half",
     )
+
+
+def no_seeds_yet(config: Config, clock: Clock) -> Chart:
+    """The frame that `seeds` will fill. One point draws nothing, but gives the axes their range."""
+    task, lowest = config.task, np.full((3, 1), TASKS[config.task].random_mean)
+    end = config.episodes if clock == "episodes" else config.steps or config.episodes * config.max_steps
+    start = Curves(np.array([end], float), lowest[:1], lowest)
+    data = {"lines": _lines_frame(start, [0]), "band": _band_frame(start), "levels": levels(task)}
+    return Chart(_seeds_layout(task, clock, False), data | _marked((), clock), "Axes with no curves yet")
 
 
 @layout
