@@ -15,7 +15,6 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable
 from itertools import count
-from typing import TypeVar
 
 import psutil
 import streamlit as st
@@ -30,8 +29,6 @@ from ui.waiting import GRACE_SECONDS
 from .timing import header, row
 from .visitor import Visitor, visit
 
-Result = TypeVar("Result")
-
 RATES = ("0.0005", "0.002", "0.005", "0.01")
 THINKING_SECONDS = (2, 14)
 KEPT_SECONDS = st.get_option("server.disconnectedSessionTTL")
@@ -42,7 +39,7 @@ with tarfile.open(ROOT / "tests/data/traces.tar.xz") as archive:
     TRACES = [archive.extractfile(entry).read() for entry in archive]
 
 
-async def timed(what: str, work: Awaitable[Result]) -> Result:
+async def timed[Result](what: str, work: Awaitable[Result]) -> Result:
     start = time.monotonic()
     result = await work
     WAITS[what].append(time.monotonic() - start)

@@ -234,7 +234,7 @@ def test_only_our_own_long_unused_folders_are_pruned(script, tmp_path):
     ],
 )
 def test_a_containers_quota_limits_the_cores(files, cores, tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")

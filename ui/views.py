@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from core.settings.notation import write_value
 
 from . import state, text
-
-Option = TypeVar("Option")
 
 NAMES = {
     "train": ("clock", "log", "only", "checkpoint"),
@@ -44,11 +42,11 @@ def _word(option: object) -> str:
     return re.sub(r"[^\w.-]+", "-", write_value(option).lower())
 
 
-def chosen(name: str, options: Iterable[Option], default: Option) -> Option:
+def chosen[Option](name: str, options: Iterable[Option], default: Option) -> Option:
     return {_word(option): option for option in options}.get(get(name) or "", default)
 
 
-def choose(
+def choose[Option](
     widget: Callable[..., Any], label: str, name: str, options: Iterable[Option], default: Option, **more: Any
 ) -> Option:
     """Show a widget that picks one of `options`, and give the one that is picked."""

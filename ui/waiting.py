@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import streamlit as st
@@ -22,8 +22,6 @@ from core.settings.config import Config
 
 from . import text, tidying
 from .jobs import BOARD, RUNS, TRIALS, Job
-
-Result = TypeVar("Result")
 
 SMALL_SECONDS = 4.0  # a job that should take longer waits for a click
 PATIENCE_SECONDS = 0.8  # a job that ends this soon needs no progress bar
@@ -84,7 +82,7 @@ def _key_part(argument: Any) -> Hashable:
     return tuple(argument.items()) if isinstance(argument, dict) else argument
 
 
-def obtain(
+def obtain[Result](
     function: Callable[..., Result],
     *arguments: Any,
     doing: str,
@@ -142,7 +140,7 @@ def obtain(
     return None
 
 
-def require(function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+def require[Result](function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
     """Like `obtain`, for a result without which the rest of the page cannot be drawn."""
     result = obtain(function, *arguments, **options)
     if result is None:

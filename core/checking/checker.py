@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
+from ..experiments.cost import CORES
 from ..settings.notation import listed
 from .diagnosis import diagnose
 from .recorder.launch import SECONDS, UNREADABLE, source_near
@@ -68,7 +69,7 @@ def check_folder(
         except Refusal as error:
             return Submission(entry.name, None, str(error))
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS))
+    pool = ThreadPoolExecutor(min(CORES, _MAX_WORKERS))
     try:
         yield from pool.map(check_entry, entries)
     finally:

@@ -36,7 +36,7 @@ class Groups:
             length = np.sqrt(self._sum(rest**2))
             is_new = length > 1e-6 * np.sqrt(self._sum(column[self.order] ** 2))
             self.basis.append(rest * np.repeat(is_new / np.where(is_new, length, 1), self.sizes))
-            unknowns += is_new.sum()
+            unknowns += int(is_new.sum())
         self.spare = len(np.unique(np.round(weights / (np.abs(weights).max() or 1), 6))) - unknowns
 
     @property

@@ -22,7 +22,7 @@ class Callback:
         self._pointer = _SIGNATURE(self._calls.send)
         self.address = ctypes.cast(self._pointer, ctypes.c_void_p).value
 
-    def _serve(self, function: Callable[[int], None]) -> Generator[bool, int, None]:
+    def _serve(self, function: Callable[[int], None]) -> Generator[bool, int]:
         """A generator resumes inside its `try`, so it also catches a Ctrl-C that came during the kernel."""
         try:
             while True:

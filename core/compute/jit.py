@@ -18,7 +18,7 @@ from numba.core.typing import make_concrete_template
 from . import head_start
 from .cache import Cache, CalledCache
 from .pipeline import Called, Entry, Inlined
-from .portable import MARKED, Function
+from .portable import MARKED
 
 Types = tuple[Any, ...]
 numba_config: Any = numba.config
@@ -98,17 +98,17 @@ def _admit_portable() -> None:
         _admit(function, _Kernel(function, inline=True))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on its first call. Its caller provides every array."""
     return cast(Function, _Kernel(function, inline=False))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small function into the body of each kernel that calls it."""
     return cast(Function, _Kernel(function, inline=True))
 
 
-def dispatched(declaration: Function) -> Function:
+def dispatched[Function: Callable[..., Any]](declaration: Function) -> Function:
     """In a kernel, stand for the function of this name in the file that defines the first argument's
     class, a NamedTuple. The choice is made while compiling, so no other file's version is compiled."""
     _admit(declaration, _Dispatched(declaration, inline=True))

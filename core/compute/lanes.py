@@ -1,6 +1,7 @@
 """What mixes a strip's lanes: sums along it, its non-zero entries, and transposing a tile."""
 
 from collections.abc import Iterable
+from itertools import batched
 from typing import Any
 
 from llvmlite import ir
@@ -98,7 +99,7 @@ def transpose_tile(_: Any, matrix: Any, row: Any, column: Any, out: Any) -> Any:
         parts = [builder.load(line(matrix, source, i, k, j), align=4) for k in range(8)]
         while len(parts) > 1:
             both = range(2 * parts[0].type.count)
-            parts = [_pick(builder, a, both, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+            parts = [_pick(builder, a, both, b) for a, b in batched(parts, 2, strict=True)]
         [tile] = parts
         for k in range(8):
             builder.store(_pick(builder, tile, range(k, 64, 8)), line(out, target, j, k, i), align=4)

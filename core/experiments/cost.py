@@ -18,7 +18,7 @@ from ..tasks import TASKS
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """The cores that this process may run on, or fewer if its container has a CPU quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # versions 2 and 1
         with suppress(OSError, ValueError):  # no quota is "max", or in version 1, −1
             quota, period = (int(word) for name in files for word in (cgroup / name).read_text().split())

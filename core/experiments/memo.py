@@ -6,13 +6,10 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable
 from types import FunctionType, ModuleType
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..settings.config import Config
-
-Result = TypeVar("Result")
 
 
 def weigh(thing: object) -> int:
@@ -27,7 +24,7 @@ def weigh(thing: object) -> int:
     return sum(seen.values())
 
 
-class Memo(Generic[Result]):
+class Memo[Result]:
     """Results by settings and seed. Past `limit` bytes, those unused for longest are dropped."""
 
     def __init__(self, limit: int) -> None:

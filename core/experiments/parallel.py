@@ -12,13 +12,11 @@ from contextlib import contextmanager
 from functools import cache, partial
 from itertools import chain
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from .cost import CORES
 
 Task = Iterator[float]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 TURN_SECONDS = 0.04
 
 
@@ -123,7 +121,7 @@ def run_here(tasks: Sequence[Task], watch: Watcher) -> bool:
     return True
 
 
-def spread(
+def spread[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], watch: Watcher | None, here: bool = False
 ) -> list[Result]:
     """`[work(item) for item in items]`, one item to a turn, or `here` on this thread. Raises `Stopped`."""

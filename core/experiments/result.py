@@ -7,7 +7,7 @@ waits for neither Altair nor pandas.
 import base64
 import io
 from collections.abc import Collection, Hashable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ..errors import Refusal
 from ..settings.config import Config
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import altair
     import pandas
 
-Picture: TypeAlias = "altair.TopLevelMixin"
-Frame: TypeAlias = "pandas.DataFrame"
+type Picture = altair.TopLevelMixin
+type Frame = pandas.DataFrame
 SHARPNESS = 2  # a picture's pixels to each of the page's
 
 

@@ -29,7 +29,7 @@ class Solution:
         axes = (np.linspace(-span, span, count) for span, count in zip(task.spans, POINTS, strict=True))
         grid = [each.ravel() for each in np.meshgrid(*axes, indexing="ij")]
         rewards, leads_to = self._outcomes(grid, SOLVING_ACTIONS)
-        self._values = np.zeros(len(grid[0]), np.float32)
+        self._values: np.ndarray = np.zeros(len(grid[0]), np.float32)
         for _ in range(task.cap):
             before, self._values = self._values, self._backed_up(rewards, leads_to).max(axis=0)
             if np.abs(self._values - before).max() < TOLERANCE:
