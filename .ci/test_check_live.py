@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -135,6 +136,14 @@ def test_a_notebook_for_old_gym_in_several_files(torch_python: Path, tmp_path: P
     result = checked(written(tmp_path / "work.ipynb", json.dumps(notebook)), torch_python)
     assert [(f.id, f.place) for f in result.faults] == [("broadcast", "work.ipynb, cell 3, line 19")]
     assert result.method["gamma"] == 0.95
+
+
+def test_lazy_imports_are_followed(torch_python: Path, tmp_path: Path) -> None:
+    """They are new in Python 3.15, which Pole Lab's own Python could not parse."""
+    lazy = re.sub(r"(?m)^(import|from) ", r"lazy \1 ", EXAMPLE.read_text("utf-8"))
+    written(tmp_path / "learner.py", f"import numpy\nlazy import wandb\nwandb.init()\n{lazy}")
+    program = written(tmp_path / "train.py", "import numpy\nlazy import learner\nlearner.env.step(0)")
+    assert [fault.id for fault in checked(program, torch_python).faults] == ["broadcast"]
 
 
 def test_nothing_of_the_users_is_changed_and_no_tracker_is_called(torch_python: Path, tmp_path: Path) -> None:

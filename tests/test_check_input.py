@@ -129,6 +129,7 @@ def test_a_traces_text_cannot_steer_the_terminal(polelab, tmp_path):  # noqa: F8
     ("program", "words"),
     [
         ("import jax", "uses JAX"),
+        ("lazy from flax import nnx", "uses JAX"),
         ("import gym, tensorflow as tf", "uses TensorFlow"),
         ("import numpy as np\nenv.step(0)", "uses NumPy alone"),
         ("import torch\nq_values = net(replay.sample())  # no softmax here", "as DQN does"),
