@@ -26,14 +26,14 @@ def _spin(strips: Floats, rounds: int) -> None:
     store(strips, 0, 0, a + b + c + d)
 
 
-def peak_rate(threads: int, rounds: int = 2_000_000) -> float:
-    """Multiply-adds a second, at the best of fifty tries."""
+def peak_rate(threads: int, rounds: int = 40_000_000) -> float:
+    """Multiply-adds a second, at the best of twenty tries. In short ones, threads may not overlap."""
     with ThreadPoolExecutor(threads) as pool:
 
         def spin() -> None:
             list(pool.map(lambda _: _spin(aligned_zeros(5, LANES), rounds), range(threads)))
 
-        return threads * rounds * 4 * LANES / min(seconds(spin) for _ in range(50))
+        return threads * rounds * 4 * LANES / min(seconds(spin) for _ in range(20))
 
 
 def useful_rate(config: core.Config, steps_per_second: float) -> float:

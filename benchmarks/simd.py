@@ -4,6 +4,7 @@ from functools import partial
 
 import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from core.compute.activations import RELU
 from core.compute.linalg import multiply_add
@@ -80,4 +81,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    import scipy.linalg.cython_blas  # noqa: F401 - Numba's BLAS, which must be loaded before it can be limited
+
+    with threadpool_limits(1):
+        main()
