@@ -4,6 +4,8 @@ python3 run.py [Streamlit's flags]
 python3 run.py test [pytest's flags]
 """
 
+from __future__ import annotations
+
 import os
 import shutil
 import subprocess

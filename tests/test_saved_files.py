@@ -79,6 +79,16 @@ def test_version_2_opens_whole(data):
     np.testing.assert_equal(safetensors.numpy.load(to_bytes(experiment)), raw)
 
 
+def test_a_version_3_file_still_opens_whole(data):
+    experiment = core.load(data / "version3.safetensors")
+    changes = {"steps": 1500, "hidden": (4,), "envs": 2, "mistake": "sign", "physics": {"gravity": 12.0}}
+    assert (experiment.config, experiment.seeds) == (core.PRESETS["ppo"].replace(**changes), [3, 5])
+    assert experiment.runs[1].episode_lengths.sum() == 1491  # as that release gave them
+    assert experiment.runs[0].policy.prob_right([[0, 0, 0.1, 0.5]]) == pytest.approx([0.039883], abs=1e-5)
+    raw = safetensors.numpy.load_file(data / "version3.safetensors")
+    np.testing.assert_equal(safetensors.numpy.load(to_bytes(experiment)), raw)
+
+
 @pytest.mark.parametrize("task", core.TASKS)
 def test_runs_trained_apart_make_an_experiment_that_is_saved_and_exported(task):
     config = core.Config(task=task, episodes=5, hidden=(7,), sigma=0.3, sigma_rule="by-state", epochs=9)
