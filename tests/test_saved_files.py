@@ -79,7 +79,7 @@ def test_version_2_opens_whole(data):
     np.testing.assert_equal(safetensors.numpy.load(to_bytes(experiment)), raw)
 
 
-def test_a_version_3_file_still_opens_whole(data):
+def test_version_3_opens_whole(data):
     experiment = core.load(data / "version3.safetensors")
     changes = {"steps": 1500, "hidden": (4,), "envs": 2, "mistake": "sign", "physics": {"gravity": 12.0}}
     assert (experiment.config, experiment.seeds) == (core.PRESETS["ppo"].replace(**changes), [3, 5])

@@ -11,7 +11,7 @@ from ..errors import Refusal
 from ..experiments.cost import CORES
 from ..settings.notation import listed
 from .diagnosis import diagnose
-from .recorder.launch import SECONDS, UNREADABLE, source_near
+from .recorder.launch import IMPORT_START, SECONDS, UNREADABLE, source_near
 from .report import Check
 from .running import PROGRAM_SUFFIXES, Location, record
 from .trace import read_trace
@@ -90,7 +90,7 @@ def _program_in(folder: Path, script: str | None) -> Path:
             raise Refusal(f"It has no {script}.")
         return found[0]
     texts = {file: _text(file) for file in files[:200] if is_program(file)}
-    import_lines = re.findall(r"(?m)^\s*(?:lazy\s+)?(?:from|import) .*", "\n".join(texts.values()))
+    import_lines = re.findall(rf"{IMPORT_START}(?:from|import) .*", "\n".join(texts.values()))
     imported = set(re.findall(r"\w+", " ".join(import_lines)))
     trainers = [file for file, text in texts.items() if re.search(r"\.(backward|learn)\(", text)]
     found = [file for file in trainers if file.stem not in imported] or trainers

@@ -33,7 +33,8 @@ SECONDS = 60
 CRASHED, REFUSED = 10, 11  # exit codes
 REACH = "Pole Lab checks REINFORCE, actor-critic, A2C and PPO, written in PyTorch."
 UNREADABLE = (OSError, ValueError, SyntaxError, KeyError, TypeError)  # what a bad script or notebook raises
-_LINE = r"(?m)^\s*(?:lazy\s+)?"  # how one that imports begins
+IMPORT_START = r"(?m)^\s*(?:lazy\s+)?"  # all that may stand before `from` or `import`
+_IMPORT = re.compile(rf"{IMPORT_START}(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)")
 _PYTHON_MAGICS = ("%%time", "%%capture")
 
 
@@ -63,7 +64,7 @@ def source_near(script: Path) -> str:
     """The program's text, with that of the modules of its own that it imports."""
     texts, seen = list(cells_of(script).values()), set[Path]()
     for text in texts:
-        for module, names in re.findall(rf"{_LINE}(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)", text):
+        for module, names in _IMPORT.findall(text):
             for name in ("", *re.findall(r"[\w.]+", names)):
                 parts = [part for part in f"{module}.{name}".split(".") if part]
                 tail = "/".join(parts)
@@ -79,7 +80,7 @@ def out_of_reach(source: str) -> str:
     """Why a program cannot be checked, as far as its text shows. It is empty if there is no reason."""
 
     def imports(names: str) -> bool:
-        return bool(re.search(rf"{_LINE}(?:from|import)\s+(?:[\w. ]+,\s*)*(?:{names})\b", source))
+        return bool(re.search(rf"{IMPORT_START}(?:from|import)\s+(?:[\w. ]+,\s*)*(?:{names})\b", source))
 
     code = re.sub(r"(?s)\"\"\".*?\"\"\"|#[^\n]*", "", source)
     if not imports("torch|stable_baselines3"):
